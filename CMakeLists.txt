@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(dunnock VERSION 0.1.0 LANGUAGES CXX)
+
+option(DUNNOCK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(DUNNOCK_BUILD_TOOLS "Build the benchmark, the tools and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(DUNNOCK_BUILD_PYTHON "Build the Python module" OFF)
+set(DUNNOCK_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+# Only the kernels gain from -O3, and they ask for it.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+add_compile_options(-Wall -Wextra $<$<CXX_COMPILER_ID:Clang>:-Wno-overloaded-virtual>)
+if(DUNNOCK_SANITIZE)
+    add_compile_options(-fsanitize=${DUNNOCK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${DUNNOCK_SANITIZE})
+endif()
+
+add_subdirectory(src)

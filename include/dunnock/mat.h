@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "dunnock/export.h"
+
+namespace dunnock {
+
+enum class DataType : std::uint8_t { float32, int32, float16, bfloat16, int8 };
+
+constexpr std::size_t size_of(DataType type) {
+    return type == DataType::int8 ? 1 : type == DataType::float32 || type == DataType::int32 ? 4 : 2;
+}
+
+// A reference-counted, planar, dense tensor of rank 1 to 4. Copies share the data.
+// Extents are given innermost first, as in ncnn. A Mat that is too large, or cannot be allocated, is empty.
+class DUNNOCK_API Mat {
+public:
+    Mat() = default;
+    // Uninitialised elements of 4 (float32), 2 (float16) or 1 (int8) bytes.
+    explicit Mat(int w, std::size_t elemsize = 4) { create(w, elemsize); }
+    Mat(int w, int h, std::size_t elemsize = 4) { create(w, h, elemsize); }
+    Mat(int w, int h, int c, std::size_t elemsize = 4) { create(w, h, c, elemsize); }
+    Mat(int w, int h, int d, int c, std::size_t elemsize = 4) { create(w, h, d, c, elemsize); }
+    // Wraps dense memory that the caller owns and keeps alive. With null it is a shape alone.
+    Mat(int w, void* data, std::size_t elemsize = 4) { wrap(1, w, 1, 1, 1, data, elemsize); }
+    Mat(int w, int h, void* data, std::size_t elemsize = 4) { wrap(2, w, h, 1, 1, data, elemsize); }
+    Mat(int w, int h, int c, void* data, std::size_t elemsize = 4) { wrap(3, w, h, 1, c, data, elemsize); }
+    Mat(int w, int h, int d, int c, void* data, std::size_t elemsize = 4) { wrap(4, w, h, d, c, data, elemsize); }
+
+    Mat(const Mat& other);
+    Mat(Mat&& other) noexcept;
+    Mat& operator=(const Mat& other);
+    Mat& operator=(Mat&& other) noexcept;
+    ~Mat() { release(); }
+
+    void create(int w, std::size_t elemsize = 4) { allocate(1, w, 1, 1, 1, 1, elemsize); }
+    void create(int w, int h, std::size_t elemsize = 4) { allocate(2, w, h, 1, 1, 1, elemsize); }
+    void create(int w, int h, int c, std::size_t elemsize = 4) { allocate(3, w, h, 1, c, 1, elemsize); }
+    void create(int w, int h, int d, int c, std::size_t elemsize = 4) { allocate(4, w, h, d, c, 1, elemsize); }
+    void create_like(const Mat& like) { create_like(like, like.n); }
+    // A batch of `count` samples, each shaped as one of `like`.
+    void create_like(const Mat& like, int count);
+    void release();
+
+    Mat clone() const;
+    void clone_from(const Mat& other) { *this = other.clone(); }
+
+    // Shares the data. Empty when the element count of a sample differs.
+    Mat reshape(int w) const { return reshaped(1, w, 1, 1, 1); }
+    Mat reshape(int w, int h) const { return reshaped(2, w, h, 1, 1); }
+    Mat reshape(int w, int h, int c) const { return reshaped(3, w, h, 1, c); }
+    Mat reshape(int w, int h, int d, int c) const { return reshaped(4, w, h, d, c); }
+
+    // Views: they share the data and keep it alive. Empty when out of range. All but the batch ones see sample 0.
+    Mat channel(int index) const;
+    Mat depth(int index) const;
+    Mat batch(int index) const { return batch_range(index, 1); }
+    Mat channel_range(int first, int count) const;
+    Mat depth_range(int first, int count) const;
+    Mat row_range(int first, int count) const;
+    Mat range(int first, int count) const;
+    Mat batch_range(int first, int count) const;
+
+    // Sets every element of every sample; the value is converted to a float32, int32 or int8 element.
+    void fill(float value);
+    // As above, except that a 4-byte Mat receives the integer's bits, as in ncnn.
+    void fill(int value);
+    void fill(double value) { fill(static_cast<float>(value)); }
+
+    // x = (x - mean[c]) * norm[c], in place. Either array may be null.
+    void substract_mean_normalize(const float* mean, const float* norm);
+
+    bool empty() const { return data == nullptr || total() == 0; }
+    // Elements in one sample.
+    std::size_t total() const { return cstep * static_cast<std::size_t>(c); }
+    int elembits() const { return static_cast<int>(elemsize) * 8; }
+    // The same extents with no data.
+    Mat shape() const;
+
+    template <typename T = float>
+    T* row(int y) {
+        return static_cast<T*>(data) + static_cast<std::ptrdiff_t>(y) * w;
+    }
+    template <typename T = float>
+    const T* row(int y) const {
+        return static_cast<const T*>(data) + static_cast<std::ptrdiff_t>(y) * w;
+    }
+    template <typename T>
+    operator T*() {
+        return static_cast<T*>(data);
+    }
+    template <typename T>
+    operator const T*() const {
+        return static_cast<const T*>(data);
+    }
+    float& operator[](std::size_t index) { return static_cast<float*>(data)[index]; }
+    const float& operator[](std::size_t index) const { return static_cast<const float*>(data)[index]; }
+
+    void* data = nullptr;
+    int* refcount = nullptr;  // null for external memory
+    std::size_t elemsize = 0;
+    int elempack = 1;                   // always 1
+    DataType type = DataType::float32;  // follows elemsize; may be set to another type of that size
+    int dims = 0, w = 0, h = 0, d = 0, c = 0;
+    int n = 1;              // samples in the batch
+    std::size_t cstep = 0;  // always w * h * d
+    std::size_t nstep = 0;  // always cstep * c
+
+private:
+    bool describe(int rank, int width, int height, int depth, int channels, int count, std::size_t element_size);
+    void allocate(int rank, int width, int height, int depth, int channels, int count, std::size_t element_size);
+    void wrap(int rank, int width, int height, int depth, int channels, void* memory, std::size_t element_size);
+    void assign_fields(const Mat& other);
+    Mat reshaped(int rank, int width, int height, int depth, int channels) const;
+    Mat part(std::size_t offset, int rank, int width, int height, int depth, int channels, int count = 1) const;
+};
+
+}  // namespace dunnock

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "dunnock/export.h"
+
+namespace dunnock {
+
+enum class Backend {
+    automatic,  // the best one present
+    reference,  // each layer's plain definition
+    cpu,        // SIMD kernels on a planned graph
+    vulkan,
+    cuda,
+};
+
+// The lowest precision that a back end may compute in. One that gains nothing from it stays in fp32.
+enum class Precision { fp32, fp16, bf16 };
+
+// "auto", "reference", "cpu", "vulkan", "cuda"; "fp32", "fp16", "bf16".
+DUNNOCK_API const char* name_of(Backend backend);
+DUNNOCK_API const char* name_of(Precision precision);
+
+// The cores that this process may run on.
+DUNNOCK_API int get_cpu_count();
+
+// The instruction set that the cpu back end uses here. The environment variable DUNNOCK_CPU_TIER caps it.
+DUNNOCK_API const char* get_cpu_tier();
+
+struct Option {
+    Backend backend = Backend::cpu;
+    Precision precision = Precision::fp32;
+    int num_threads = get_cpu_count();
+    // Frees a blob once all its consumers have run. It can still be extracted, at the cost of computing it again.
+    bool lightmode = true;
+    bool use_winograd_convolution = true;
+};
+
+}  // namespace dunnock

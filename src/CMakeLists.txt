@@ -1,0 +1,9 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/layer/cpu/kernels/")
+
+add_library(dunnock ${sources})
+add_library(dunnock::dunnock ALIAS dunnock)
+target_include_directories(dunnock PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
+target_link_libraries(dunnock PRIVATE OpenMP::OpenMP_CXX)

@@ -1,0 +1,79 @@
+#include "core/convert.h"
+
+#include <bit>
+#include <cmath>
+
+#include "core/shape.h"
+
+namespace dunnock {
+namespace {
+
+template <typename Integer>
+Integer saturated(float value, double lowest, double highest) {
+    return std::isnan(value) ? Integer{0} : static_cast<Integer>(std::clamp<double>(value, lowest, highest));
+}
+
+}  // namespace
+
+float from_float16(std::uint16_t bits) {
+    const std::uint32_t sign = (bits & 0x8000U) << 16, magnitude = bits & 0x7fffU;
+    if (magnitude < 0x400) {
+        const float subnormal = static_cast<float>(magnitude) * 0x1p-24F;
+        return sign != 0 ? -subnormal : subnormal;
+    }
+    const std::uint32_t exponent_shift = magnitude >= 0x7c00 ? 255 - 31 : 127 - 15;
+    return std::bit_cast<float>(sign | ((magnitude << 13) + (exponent_shift << 23)));
+}
+
+std::uint16_t to_float16(float value) {
+    const std::uint32_t sign = std::signbit(value) ? 0x8000 : 0;
+    const float magnitude = std::abs(value);
+    if (std::isnan(value)) return sign | 0x7e00;
+    if (magnitude >= 65520.0F) return sign | 0x7c00;
+    if (magnitude < 0x1p-14F) return sign | static_cast<std::uint32_t>(std::nearbyint(magnitude * 0x1p24F));
+    const std::uint32_t bits = std::bit_cast<std::uint32_t>(magnitude) - ((127 - 15) << 23);
+    return sign | ((bits + 0xfff + ((bits >> 13) & 1)) >> 13);
+}
+
+float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(static_cast<std::uint32_t>(bits) << 16); }
+
+std::uint16_t to_bfloat16(float value) {
+    const auto bits = std::bit_cast<std::uint32_t>(value);
+    if (std::isnan(value)) return (bits >> 16) | 0x40;
+    return (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+}
+
+std::int8_t to_int8(float value) { return saturated<std::int8_t>(std::round(value), -127, 127); }
+
+float load_element(const void* data, DataType type, std::ptrdiff_t index) {
+    switch (type) {
+        case DataType::float32: return static_cast<const float*>(data)[index];
+        case DataType::int32: return static_cast<float>(static_cast<const std::int32_t*>(data)[index]);
+        case DataType::float16: return from_float16(static_cast<const std::uint16_t*>(data)[index]);
+        case DataType::bfloat16: return from_bfloat16(static_cast<const std::uint16_t*>(data)[index]);
+        case DataType::int8: return static_cast<const std::int8_t*>(data)[index];
+    }
+    return 0;
+}
+
+void store_element(void* data, DataType type, std::ptrdiff_t index, float value) {
+    switch (type) {
+        case DataType::float32: static_cast<float*>(data)[index] = value; break;
+        case DataType::int32:
+            static_cast<std::int32_t*>(data)[index] = saturated<std::int32_t>(value, INT32_MIN, INT32_MAX);
+            break;
+        case DataType::float16: static_cast<std::uint16_t*>(data)[index] = to_float16(value); break;
+        case DataType::bfloat16: static_cast<std::uint16_t*>(data)[index] = to_bfloat16(value); break;
+        case DataType::int8: static_cast<std::int8_t*>(data)[index] = saturated<std::int8_t>(value, -128, 127); break;
+    }
+}
+
+Mat converted(const Mat& mat, DataType type) {
+    if (mat.type == type || mat.empty()) return mat;
+    Mat result = allocate(Shape::of(mat).as(type));
+    const auto count = static_cast<std::ptrdiff_t>(mat.total() * mat.n);
+    for (std::ptrdiff_t i = 0; i < count; ++i) store_element(result.data, type, i, load_element(mat.data, mat.type, i));
+    return result;
+}
+
+}  // namespace dunnock

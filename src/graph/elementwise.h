@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace dunnock::graph {
+
+enum class Op : std::uint8_t {
+#define DUNNOCK_OP(name, expression) name,
+#include "graph/elementwise.def"
+#undef DUNNOCK_OP
+};
+
+// An element-wise function with its constants.
+struct Function {
+    Op op;
+    float y = 0, z = 0;
+
+    float operator()(float x) const;
+    // Replaces each value with its image.
+    void apply(std::span<float> values) const;
+};
+
+float evaluate(Op op, float x, float y);
+
+// The op that gives the same result with its two operands swapped, if there is one.
+std::optional<Op> swapped(Op op);
+
+const char* name_of(Op op);
+
+}  // namespace dunnock::graph

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "graph/primitives.h"
+#include "graph/view.h"
+
+namespace dunnock::graph {
+
+// One link of a chain: x = function(x), where y comes from the node's input `operand` when that is not negative.
+// An operand has the extents of the node's output.
+struct Link {
+    Function function;
+    int operand = -1;
+};
+
+struct Node {
+    // Bounds what a kernel must hold.
+    static constexpr std::size_t max_links = 12, max_operands = 6;
+
+    Primitive primitive;
+    std::vector<View> inputs, outputs;
+    std::vector<Link> chain;  // of a Conv, MatMul, Norm or Map; its result is converted to the output's type
+    std::vector<int> origins;  // the caller's labels for what was lowered to this node
+
+    template <typename T>
+    bool is() const {
+        return std::holds_alternative<T>(primitive);
+    }
+    std::int64_t macs() const;
+    std::int64_t bytes() const;
+};
+
+enum class Home : std::uint8_t { arena, input, output, constant };
+
+// A flat run of elements that Views index.
+struct Tensor {
+    Home home = Home::arena;
+    DataType type = DataType::float32;
+    int count = 0;
+    int slot = -1;           // which input, output or constant
+    std::size_t offset = 0;  // bytes into the arena
+
+    std::size_t bytes() const { return size_of(type) * count; }
+};
+
+// Primitives in the order that they run, for one set of input shapes. It knows no layer and no device.
+struct Graph {
+    std::vector<Tensor> tensors;
+    std::vector<Node> nodes;
+    std::vector<Mat> constants;
+    std::vector<int> inputs, outputs;  // tensors, by slot
+    std::size_t arena_bytes = 0;
+};
+
+}  // namespace dunnock::graph
