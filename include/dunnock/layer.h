@@ -4,12 +4,11 @@
 #include <vector>
 
 #include "dunnock/mat.h"
+#include "dunnock/modelbin.h"
 #include "dunnock/option.h"
 #include "dunnock/paramdict.h"
 
 namespace dunnock {
-
-class ModelBin;
 
 // The base of custom layers, with ncnn's members. Each call returns 0 for success.
 class DUNNOCK_API Layer {
@@ -30,6 +29,9 @@ public:
     bool one_blob_only = false;
     bool support_inplace = false;
     bool support_batch = false;  // otherwise forward is called once for each sample
+    // These let ncnn's custom layers compile. They change nothing: a layer is always given unpacked host memory.
+    bool support_packing = false, support_fp16_storage = false, support_bf16_storage = false;
+    bool support_int8_storage = false, support_vulkan = false;
 
     // Filled in by the loader.
     std::string type, name;
@@ -39,4 +41,21 @@ public:
     void* userdata = nullptr;
 };
 
+using layer_creator_func = Layer* (*)(void* userdata);
+using layer_destroyer_func = void (*)(Layer* layer, void* userdata);
+
+// The type's number in a binary graph, or -1 when it has none.
+DUNNOCK_API int layer_to_index(const char* type);
+
+// A built-in layer that runs alone, by its plain definition; null for an unknown type. The caller deletes it.
+DUNNOCK_API Layer* create_layer(const char* type);
+DUNNOCK_API Layer* create_layer(int index);
+
 }  // namespace dunnock
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define DEFINE_LAYER_CREATOR(name) \
+    ::dunnock::Layer* name##_layer_creator(void* /*userdata*/) { return new name; }
+#define DEFINE_LAYER_DESTROYER(name) \
+    void name##_layer_destroyer(::dunnock::Layer* layer, void* /*userdata*/) { delete layer; }
+// NOLINTEND(bugprone-macro-parentheses)

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "layer/operator.h"
@@ -27,7 +28,8 @@ struct ModelBlob {
 struct Model {
     std::vector<ModelLayer> layers;
     std::vector<ModelBlob> blobs;
-    std::vector<int> inputs, outputs;  // blobs
+    std::vector<int> inputs, outputs;                   // blobs
+    std::unordered_map<std::string, int> blob_by_name;  // the first of each name
 
     // The blob of that name. Fails with a message that helps to find the right one.
     int find_blob(std::string_view name) const;

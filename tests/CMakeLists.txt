@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+set(folders support core model api layers graph cpu)
+list(TRANSFORM folders APPEND /*.cpp OUTPUT_VARIABLE patterns)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+
+add_executable(dunnock_tests ${sources})
+target_include_directories(dunnock_tests PRIVATE . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tools)
+target_link_libraries(dunnock_tests PRIVATE dunnock GTest::gtest OpenMP::OpenMP_CXX)
+target_precompile_headers(dunnock_tests PRIVATE <gtest/gtest.h>)
+# The tests spend their time in the library.
+target_compile_options(dunnock_tests PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+add_test(NAME dunnock_tests COMMAND dunnock_tests --gtest_brief=1)
