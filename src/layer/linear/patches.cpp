@@ -1,0 +1,67 @@
+#include "layer/linear/patches.h"
+
+namespace dunnock {
+namespace {
+
+// The cells from `first` to `first + count` of an axis, with `fill` wherever that range leaves it.
+Value frame(Builder& b, const Value& x, int axis, std::int64_t first, std::int64_t count, float fill = 0) {
+    const Shape shape = x.shape().with(axis, count);
+    const std::int64_t begin = std::max<std::int64_t>(first, 0), end = std::min<std::int64_t>(first + count, x[axis]);
+    if (begin >= end) return b.full(shape, fill);
+    const Value inside = x.slice(axis, static_cast<int>(begin), static_cast<int>(end - begin));
+    if (end - begin == count) return inside;
+    return b.pad(inside, axis, static_cast<int>(begin - first), static_cast<int>(first + count - end), fill);
+}
+
+// Joins axes 1 and 2, starting each run of axis 2 at a multiple of `stride`, with zeros between.
+Value spread(Builder& b, const Value& x, int stride) {
+    const Shape joined = x.shape().without(2).with(1, std::int64_t{x[1]} * stride);
+    return b.reshape(frame(b, x, 2, 0, stride), joined);
+}
+
+// [A, position, B, C, tap, D] to [A, length, B, C, D].
+Value fold_axis(Builder& b, const Value& x, const graph::Window& window, int length) {
+    if (window.kernel == 1 || (window.dilation == 1 && window.kernel <= window.stride)) {
+        return frame(b, spread(b, x.move_axis(4, 2), window.stride), 1, window.pad, length);
+    }
+    // Windows overlap: cell c is the sum over taps t of the spread positions at c + pad - t * dilation.
+    const std::int64_t back = std::int64_t{window.kernel - 1} * window.dilation;
+    const Value line = frame(b, spread(b, x.insert_axis(2), window.stride), 1, window.pad - back, length + back);
+    const Value terms =
+        line.windows(1, length, 1, window.kernel, window.dilation).flip(2).diagonal(2, 5, window.kernel);
+    return b.reduce(terms, graph::ReduceKind::sum, 1U << 2).pick(2, 0);
+}
+
+}  // namespace
+
+Value unfold(Builder& b, const Value& volume, const Windows& windows, float fill) {
+    Value x = volume;
+    for (int axis = 0; axis < 3; ++axis) {
+        const graph::Window& w = windows[axis];
+        const std::int64_t seen = std::int64_t{w.outputs - 1} * w.stride + std::int64_t{w.kernel - 1} * w.dilation + 1;
+        x = frame(b, x, axis + 1, -w.pad, seen, fill);
+    }
+    for (int axis = 2; axis >= 0; --axis) {
+        const graph::Window& w = windows[axis];
+        x = x.windows(axis + 1, w.outputs, w.stride, w.kernel, w.dilation);
+    }
+    const std::int64_t positions = volume_of(1, windows).count();
+    return b.reshape(x.permute({0, 2, 4, 6, 1, 3, 5}), {x.shape().count() / positions, positions});
+}
+
+Value fold(Builder& b, const Value& patches, int groups, const Windows& windows, const Shape& volume) {
+    Value x = patches;
+    std::int64_t outer = 1, inner = patches[0], rest = patches[1] / groups;
+    // Outermost first: the last step then only joins neighbours in memory.
+    for (int axis = 0; axis < 3; ++axis) {
+        const graph::Window& window = windows[axis];
+        inner /= window.outputs;
+        rest /= window.kernel;
+        x = b.reshape(x, {outer, window.outputs, inner, groups, window.kernel, rest});
+        x = fold_axis(b, x, window, volume[axis + 1]);
+        outer *= volume[axis + 1];
+    }
+    return b.reshape(x, {volume[1], volume[2], volume[3], volume[0]}).move_axis(3, 0);
+}
+
+}  // namespace dunnock
