@@ -118,6 +118,13 @@ Mat allocate(const Shape& shape) {
     return mat;
 }
 
+Mat reshape_part(const Mat& mat, std::size_t offset, const Shape& shape) {
+    Mat part = wrap(shape, static_cast<std::byte*>(mat.data) + offset * mat.elemsize);
+    Mat owner = mat;
+    std::swap(part.refcount, owner.refcount);
+    return part;
+}
+
 Mat mat_of(std::span<const float> values) {
     Mat mat = allocate({static_cast<std::int64_t>(values.size())});
     std::copy(values.begin(), values.end(), elements(mat).begin());

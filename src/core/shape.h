@@ -79,6 +79,8 @@ std::string to_text(DataType type);
 Mat wrap(const Shape& shape, void* data);
 // Uninitialised. Fails past the limits or when out of memory.
 Mat allocate(const Shape& shape);
+// The elements of `mat` from `offset` on, as a Mat of `shape` that keeps them alive.
+Mat reshape_part(const Mat& mat, std::size_t offset, const Shape& shape);
 // A rank-1 float32 Mat holding a copy of `values`.
 Mat mat_of(std::span<const float> values);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "graph/graph.h"
@@ -25,15 +26,15 @@ class Builder {
 public:
     // The next input slot, of `count` elements. `view` is a window on it; its tensor is filled in.
     Value input(View view, int count);
-    // Another window on the tensor of an earlier input.
-    static Value alias(const Value& input, View view);
-    // Makes the value's tensor, as it is laid out, an output; one that is an input or a constant is copied first.
-    Value keep(const Value& value);
-    // Makes a row-major copy an output of its own.
+    // Makes the value's tensor outlive the run as it is laid out: one in the arena becomes an output.
+    void keep(const Value& value);
+    // Makes an output that holds this value alone, row-major.
     Value keep_dense(const Value& value);
     // Labels the nodes that follow.
     void set_origin(int origin) { origin_ = origin; }
     const Tensor& tensor_of(const Value& value) const { return graph_.tensors[value.view().tensor]; }
+    // The elements of a constant that lies row-major; otherwise empty.
+    Mat known(const Value& value) const;
     Graph finish() && { return std::move(graph_); }
 
     // Shares the Mat's data.
@@ -91,20 +92,32 @@ public:
     std::pair<Value, Value> recurrent(const Value& gates, const Value& state, const Value& cell, Recurrent recurrent);
 
 private:
+    // A constant border that a convolution can supply itself.
+    struct Border {
+        View padded, source;
+        std::array<int, Shape::max_rank> before;
+        float fill;
+    };
+
     // A new tensor with the extents of `like`, laid out with its axes in `order`, or row-major without one.
     View create(const View& like, DataType type, std::span<const int> order = {});
-    View create_like(const View& like, DataType type);
+    // The same, laid out as `layout` is.
+    View create_like(const View& like, const View& layout, DataType type);
+    const View& best_layout(std::span<const View> views) const;
     View copied(const View& x, std::span<const int> order = {});
     View reshaped(const View& x, const View& like);
     View with_unit_stride_last(const View& x);
-    View image_of(const Value& x, bool any_layout = false);
-    Value map(std::span<const Value> inputs, std::vector<Link> chain, DataType type);
+    View unpadded(const Value& x, Conv& conv) const;
+    View convolve(const View& image, Conv conv);
     Value reduce(const Value& x, const Value& centre, ReduceKind kind, AxisSet axes, float scale);
-    Value along_axis(const Value& x, int axis, bool softmax);
-    Node& emit(Primitive primitive, std::vector<View> inputs, std::vector<View> outputs);
+    void emit(Primitive primitive, std::vector<View> inputs, std::vector<View> outputs, std::vector<Link> chain = {});
 
     Graph graph_;
+    std::unordered_map<int, Border> borders_;  // by padded tensor
     int origin_ = -1;
 };
+
+// Gives every view the batch that any has, by repeating single samples.
+void align_batches(std::span<View> views);
 
 }  // namespace dunnock::graph

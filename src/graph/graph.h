@@ -8,20 +8,22 @@
 
 namespace dunnock::graph {
 
-// One link of a chain: x = function(x), where y comes from the node's input `operand` when that is not negative.
-// An operand has the extents of the node's output.
+// One link of a chain: x = function(x, y). The operand names where y comes from: the function's own constant, the
+// value that the chain started from, or an input of the node, which then has the extents of the node's output.
 struct Link {
+    static constexpr int constant = -1, start = 0;
+
     Function function;
-    int operand = -1;
+    int operand = constant;
 };
 
 struct Node {
-    // Bounds what a kernel must hold.
-    static constexpr std::size_t max_links = 12, max_operands = 6;
+    // Bound what a kernel with a chain must hold.
+    static constexpr std::size_t max_links = 12, max_inputs = 6;
 
     Primitive primitive;
     std::vector<View> inputs, outputs;
-    std::vector<Link> chain;  // of a Conv, MatMul, Norm or Map; its result is converted to the output's type
+    std::vector<Link> chain;   // of a Conv, MatMul, Norm or Map; its result is converted to the output's type
     std::vector<int> origins;  // the caller's labels for what was lowered to this node
 
     template <typename T>

@@ -25,8 +25,8 @@ struct View {
     int rank = 0;
     std::array<Axis, max_rank> axes{};
 
-    // Row-major.
-    static View dense(std::span<const int> extents, DataType type);
+    // Row-major, with the batch as axis 0.
+    static View dense(const Shape& shape);
 
     Axis& operator[](int axis) { return axes[axis]; }
     const Axis& operator[](int axis) const { return axes[axis]; }
@@ -54,8 +54,8 @@ struct View {
     bool operator==(const View& other) const;
 };
 
-// Drops the axes of one element and joins neighbours wherever every view allows it. The views have equal extents.
-// Axis `keep` is neither dropped nor joined, and its new number is returned. One axis always remains.
+// Drops the axes of one element and joins neighbours wherever every view allows it. The views have equal extents on
+// every axis but `keep`, which is neither dropped nor joined and whose new number is returned. One axis always remains.
 int coalesce(std::span<View> views, int keep = -1);
 
 std::string to_text(const View& view);

@@ -1,14 +1,46 @@
 #pragma once
 
+#include <list>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "dunnock/extractor.h"
 #include "model/model.h"
+#include "runtime/program.h"
 
 namespace dunnock {
 
-// What the Extractors of one Net share: the model, its back ends and its plans.
+// What the Extractors of one Net share: the model, its back ends and its most recent programs.
+class Runtime {
+public:
+    Runtime(std::shared_ptr<const Model> model, std::string not_ready)
+        : model_(std::move(model)), not_ready_(std::move(not_ready)) {}
+
+    // Fails when the Net was not ready to run.
+    const Model& model() const;
+    // Starts the back end on first use, or fails with the reason. Null for the reference, which plans nothing.
+    graph::Backend* backend(const Option& option);
+    std::shared_ptr<const Program> program(const Request& request, const Option& option);
+
+private:
+    using Key = std::vector<int>;
+    struct Entry {
+        Key key;
+        std::shared_ptr<const Program> program;
+    };
+
+    std::shared_ptr<const Model> model_;
+    std::string not_ready_;
+
+    std::mutex mutex_;
+    std::map<Backend, std::unique_ptr<graph::Backend>> backends_;
+    std::list<Entry> recent_;  // the latest first
+    std::map<Key, std::list<Entry>::iterator> by_key_;
+    std::size_t cached_nodes_ = 0;
+};
+
 // A Net that is not ready to run passes a null model and the reason, which each use of an Extractor then reports.
 std::shared_ptr<Runtime> make_runtime(std::shared_ptr<const Model> model, std::string not_ready = {});
 

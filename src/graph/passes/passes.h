@@ -1,0 +1,38 @@
+#pragma once
+
+#include "graph/graph.h"
+
+// Each pass takes time linear in the size of the graph.
+namespace dunnock::graph {
+
+// Drops the nodes that no output depends on.
+void remove_dead_nodes(Graph& graph);
+
+// Appends each Map to the chain of the node that feeds it alone, and folds leading constants into a Conv's scale and
+// bias.
+void fuse_chains(Graph& graph);
+
+// Has a producer write straight into the place that its result would be copied to. Concats become views, and copies of
+// copies merge. After this a tensor may have several writers.
+void elide_copies(Graph& graph);
+
+// Sorts and joins the axes of the primitives whose rank is free, so that the last axis is the innermost in memory.
+void simplify_axes(Graph& graph);
+
+// Gives each arena tensor its offset; tensors that are never alive together share memory.
+void plan_arena(Graph& graph);
+
+inline void optimize(Graph& graph) {
+    remove_dead_nodes(graph);
+    fuse_chains(graph);
+    elide_copies(graph);
+    simplify_axes(graph);
+    plan_arena(graph);
+}
+
+// Whether the view visits each element of its tensor once, in some order of its axes.
+inline bool covers_tensor(const Graph& graph, const View& view) {
+    return view.count() == graph.tensors[view.tensor].count && view.permuted(view.memory_order()).contiguous();
+}
+
+}  // namespace dunnock::graph

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "graph/view.h"
+
+namespace dunnock {
+
+// What an Extractor holds for one blob.
+struct BlobValue {
+    Mat mat;
+    // Set when `mat` is only storage, in which a plan left the blob in a layout of its choice for a later plan.
+    std::optional<graph::View> view;
+    bool fed = false;
+
+    bool empty() const { return mat.dims == 0; }
+    graph::View layout() const { return view ? *view : graph::View::dense(Shape::of(mat)); }
+};
+
+}  // namespace dunnock

@@ -1,0 +1,88 @@
+#include "dunnock/extractor.h"
+
+#include "core/convert.h"
+#include "runtime/session.h"
+
+namespace dunnock {
+namespace {
+
+Session& alive(const std::unique_ptr<Session>& session) {
+    require(session != nullptr, "this Extractor was moved from");
+    return *session;
+}
+
+int blob_named(const Session& session, const char* name) {
+    require(name != nullptr, "the blob name is null");
+    return session.model().find_blob(name);
+}
+
+Mat widened(const Mat& mat) { return mat.elemsize == 4 ? mat : converted(mat); }
+
+void extract_one(Session& session, int blob, Mat& out, int type) {
+    const Mat result = session.extract({&blob, 1})[0];
+    out = type == 0 ? widened(result) : result;
+}
+
+}  // namespace
+
+Extractor::Extractor(std::shared_ptr<Runtime> runtime, const Option& option)
+    : session_(std::make_unique<Session>(std::move(runtime), option)) {}
+
+Extractor::Extractor(const Extractor& other)
+    : session_(other.session_ ? std::make_unique<Session>(*other.session_) : nullptr) {}
+
+Extractor::Extractor(Extractor&& other) noexcept = default;
+
+Extractor& Extractor::operator=(const Extractor& other) { return *this = Extractor(other); }
+
+Extractor& Extractor::operator=(Extractor&& other) noexcept = default;
+
+Extractor::~Extractor() = default;
+
+Status Extractor::input(const char* name, const Mat& value) {
+    return guarded([&] { alive(session_).feed(blob_named(alive(session_), name), value); });
+}
+
+Status Extractor::input(int index, const Mat& value) {
+    return guarded([&] { alive(session_).feed(index, value); });
+}
+
+Status Extractor::extract(const char* name, Mat& out, int type) {
+    out.release();
+    return guarded([&] { extract_one(alive(session_), blob_named(alive(session_), name), out, type); });
+}
+
+Status Extractor::extract(int index, Mat& out, int type) {
+    out.release();
+    return guarded([&] { extract_one(alive(session_), index, out, type); });
+}
+
+Status Extractor::extract(const std::vector<std::string>& names, std::vector<Mat>& out) {
+    out.clear();
+    return guarded([&] {
+        std::vector<int> blobs(names.size());
+        std::transform(names.begin(), names.end(), blobs.begin(),
+                       [&](const std::string& name) { return alive(session_).model().find_blob(name); });
+        std::vector<Mat> results = alive(session_).extract(blobs);
+        std::transform(results.begin(), results.end(), results.begin(), widened);
+        out = std::move(results);
+    });
+}
+
+Status Extractor::forecast(Forecast& out) {
+    return guarded([&] { out = alive(session_).forecast(); });
+}
+
+void Extractor::set_profile(std::vector<StepProfile>* steps) {
+    if (session_) session_->profile = steps;
+}
+
+void Extractor::set_light_mode(bool enable) {
+    if (session_) session_->option.lightmode = enable;
+}
+
+void Extractor::clear() {
+    if (session_) session_->clear();
+}
+
+}  // namespace dunnock

@@ -1,0 +1,171 @@
+#include "runtime/program.h"
+
+#include <unordered_map>
+
+#include "graph/passes/passes.h"
+
+namespace dunnock {
+namespace {
+
+Shape batched_shape(const Value& value) {
+    Shape shape = value.shape();
+    shape.batch = value.empty() ? 1 : value.batch();
+    return shape;
+}
+
+// Lowers layers in order, keeping each blob's value.
+class Lowering {
+public:
+    Lowering(const Model& model, const Option& option) : model_(model), option_(option) { option_.num_threads = 1; }
+
+    void lower(int index) {
+        const ModelLayer& layer = model_.layers[index];
+        in_.clear(), in_shapes_.clear();
+        for (const int blob : layer.inputs) in_.push_back(values[blob]);
+        std::transform(in_.begin(), in_.end(), std::back_inserter(in_shapes_), batched_shape);
+        out_.assign(layer.outputs.size(), {});
+        out_shapes_.assign(layer.outputs.size(), {});
+        try {
+            infer_checked(*layer.op, in_shapes_, out_shapes_);
+            builder.set_origin(index);
+            if (layer.has_weights || !fold(*layer.op)) lower(*layer.op);
+        } catch (...) {
+            rethrow_for_layer(model_, index, in_shapes_);
+        }
+        // A blob that was fed keeps that value.
+        for (std::size_t i = 0; i < out_.size(); ++i) values.try_emplace(layer.outputs[i], out_[i]);
+    }
+
+    Builder builder;
+    std::unordered_map<int, Value> values;  // by blob
+
+private:
+    void lower(const Operator& op) {
+        sample_shapes_ = out_shapes_;
+        if (!op.sees_batch()) {
+            for (Shape& shape : sample_shapes_) shape.batch = 1;
+        }
+        op.lower(builder, in_, sample_shapes_, out_);
+        for (std::size_t i = 0; i < out_.size(); ++i) {
+            const Shape& expected = out_shapes_[i];
+            if (out_[i].shape() != expected) fail("its lowering gives {}, not {}", out_[i].shape(), expected);
+            if (expected.empty()) continue;
+            // A result that took only its shape from the batched input is the same for every sample.
+            graph::View view = out_[i].reinterpret(expected.type).view();
+            if (view[0].extent == 1) view[0] = {expected.batch, 0};
+            out_[i] = Value(view);
+        }
+    }
+
+    // Computes a small layer now when all its inputs are constants.
+    bool fold(const Operator& op) {
+        constexpr std::int64_t most_elements = 1 << 18;
+        std::int64_t count = 0;
+        std::vector<Mat> in;
+        for (const Value& value : in_) {
+            const Mat constant = builder.known(value);
+            if (constant.empty()) return false;
+            count += static_cast<std::int64_t>(constant.total());
+            in.push_back(constant);
+        }
+        for (const Shape& shape : out_shapes_) count += shape.count();
+        if (in.empty() || count > most_elements) return false;
+        std::vector<Mat> out(out_.size());
+        forward_checked(op, in, out, option_);
+        for (std::size_t i = 0; i < out.size(); ++i) out_[i] = out[i].empty() ? Value() : builder.constant(out[i]);
+        return true;
+    }
+
+    const Model& model_;
+    Option option_;
+    std::vector<Value> in_, out_;
+    std::vector<Shape> in_shapes_, out_shapes_, sample_shapes_;
+};
+
+}  // namespace
+
+void rethrow_for_layer(const Model& model, int layer, std::span<const Shape> inputs) {
+    constexpr std::size_t most_shown = 6;
+    std::string context = model.describe_layer(layer);
+    for (std::size_t i = 0; i < std::min(inputs.size(), most_shown); ++i) {
+        context += (i == 0 ? " on " : ", ") + to_text(inputs[i]);
+    }
+    rethrow_with(context);
+}
+
+std::vector<int> Request::key() const {
+    std::vector<int> key{static_cast<int>(dense.size()), static_cast<int>(kept.size())};
+    key.insert(key.end(), dense.begin(), dense.end());
+    key.insert(key.end(), kept.begin(), kept.end());
+    for (const auto& [blob, value] : sources) {
+        const graph::View view = value != nullptr && !value->empty() ? value->layout() : graph::View();
+        const int count = view.rank > 0 ? static_cast<int>(value->mat.total()) * value->mat.n : 0;
+        key.insert(key.end(), {blob, count, view.offset, static_cast<int>(view.type), view.rank});
+        for (const graph::Axis& axis : view.all()) key.insert(key.end(), {axis.extent, axis.stride});
+    }
+    return key;
+}
+
+Program::Program(const Model& model, const Request& request, graph::Backend& backend, const Option& option) {
+    Lowering lowering(model, option);
+    Builder& builder = lowering.builder;
+    for (int index = 0; const auto& [blob, value] : request.sources) {
+        if (value != nullptr && !value->empty()) {
+            lowering.values[blob] = builder.input(value->layout(), static_cast<int>(value->mat.total()) * value->mat.n);
+            input_sources_.push_back(index);
+        }
+        ++index;
+    }
+    std::vector<int> layers = request.layers;
+    std::sort(layers.begin(), layers.end());
+    for (const int layer : layers) lowering.lower(layer);
+
+    // Kept tensors are marked first, so that none is also handed to the caller, who may change it.
+    for (const int blob : request.kept) {
+        if (!lowering.values[blob].empty()) builder.keep(lowering.values[blob]);
+    }
+    for (const int blob : request.dense) {
+        builder.set_origin(model.blobs[blob].producer);
+        const Value& value = lowering.values[blob];
+        results_.push_back(value.empty() ? value : builder.keep_dense(value));
+    }
+    for (const int blob : request.kept) results_.push_back(lowering.values[blob]);
+
+    graph_ = std::move(builder).finish();
+    graph::optimize(graph_);
+    plan_ = backend.compile(graph_, option);
+}
+
+std::vector<BlobValue> Program::run(const Request& request, std::vector<graph::StepTime>* times) const {
+    std::vector<Mat> inputs, outputs;
+    inputs.reserve(input_sources_.size());
+    outputs.reserve(graph_.outputs.size());
+    for (const int source : input_sources_) inputs.push_back(request.sources[source].value->mat);
+    for (const int index : graph_.outputs) {
+        outputs.push_back(allocate(Shape{graph_.tensors[index].count}.as(graph_.tensors[index].type)));
+    }
+    if (!graph_.nodes.empty()) plan_->run(inputs, outputs, times);
+
+    std::vector<BlobValue> values(results_.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        if (results_[i].empty()) continue;
+        const graph::Tensor& tensor = graph_.tensors[results_[i].view().tensor];
+        const Mat& storage = tensor.home == graph::Home::output  ? outputs[tensor.slot]
+                             : tensor.home == graph::Home::input ? inputs[tensor.slot]
+                                                                 : graph_.constants[tensor.slot];
+        if (i < request.dense.size()) {
+            values[i].mat = reshape_part(storage, 0, batched_shape(results_[i]));
+        } else {
+            values[i] = {storage, results_[i].view()};
+        }
+    }
+    return values;
+}
+
+std::size_t Program::bytes_per_run() const {
+    std::size_t bytes = plan_->working_bytes();
+    for (const int index : graph_.outputs) bytes += graph_.tensors[index].bytes();
+    return bytes;
+}
+
+}  // namespace dunnock

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "graph/backend.h"
+#include "model/model.h"
+#include "runtime/blob_value.h"
+
+namespace dunnock {
+
+// A part of a model to compute in one plan. It holds no layer that runs on the host.
+struct Request {
+    struct Source {
+        int blob;
+        const BlobValue* value;  // null when it was never fed
+    };
+
+    std::vector<Source> sources;
+    std::vector<int> layers;  // in any order
+    std::vector<int> dense;   // blobs to give as plain Mats
+    std::vector<int> kept;    // blobs that later plans will read, in whatever layout they have
+
+    // Equal for requests that one program serves.
+    std::vector<int> key() const;
+};
+
+// A request lowered and compiled for its sources' shapes.
+class Program {
+public:
+    Program(const Model& model, const Request& request, graph::Backend& backend, const Option& option);
+
+    // The request's dense blobs, then its kept ones.
+    std::vector<BlobValue> run(const Request& request, std::vector<graph::StepTime>* times) const;
+
+    const graph::Graph& graph() const { return graph_; }
+    std::size_t bytes_per_run() const;
+
+private:
+    graph::Graph graph_;
+    std::vector<int> input_sources_;  // by input slot
+    std::vector<graph::Value> results_;
+    std::unique_ptr<graph::Plan> plan_;
+};
+
+// For use in a catch block: adds the layer's name and the shapes of its inputs to the failure.
+[[noreturn]] void rethrow_for_layer(const Model& model, int layer, std::span<const Shape> inputs);
+
+}  // namespace dunnock

@@ -1,0 +1,220 @@
+#include "runtime/session.h"
+
+#include <chrono>
+#include <utility>
+
+namespace dunnock {
+
+void Session::check_blob(int blob) const {
+    require(blob >= 0 && static_cast<std::size_t>(blob) < model().blobs.size(),
+            "there is no blob {}: the model has {}, numbered from 0", blob, model().blobs.size());
+}
+
+const BlobValue* Session::find(int blob) const {
+    const auto found = values_.find(blob);
+    return found == values_.end() ? nullptr : &found->second;
+}
+
+void Session::feed(int blob, const Mat& value) {
+    check_blob(blob);
+    const Shape shape = Shape::of(value);
+    if (!shape.empty() && (value.n < 1 || value.elempack != 1 || value.elemsize != size_of(value.type) ||
+                           static_cast<std::int64_t>(value.total()) != shape.count())) {
+        fail("the Mat for {} is not dense and unpacked, or its elemsize does not match its type",
+             model().describe_blob(blob));
+    }
+    if (!has_run_.empty()) forget_descendants(blob);
+    values_[blob] = {value, std::nullopt, true};
+}
+
+void Session::clear() {
+    values_.clear();
+    has_run_.clear();
+}
+
+void Session::forget_descendants(int blob) {
+    ++visit_;
+    for (std::vector<int> stack{blob}; !stack.empty();) {
+        const int changed = stack.back();
+        stack.pop_back();
+        for (const int layer : model().blobs[changed].consumers) {
+            if (std::exchange(layer_visit_[layer], visit_) == visit_) continue;
+            has_run_[layer] = 0;
+            for (const int output : model().layers[layer].outputs) {
+                if (const BlobValue* value = find(output); value != nullptr && value->fed) continue;
+                values_.erase(output);
+                stack.push_back(output);
+            }
+        }
+    }
+}
+
+Request Session::trace(std::span<const int> blobs) {
+    const Model& graph = model();
+    has_run_.resize(graph.layers.size());
+    layer_visit_.resize(graph.layers.size());
+    blob_visit_.resize(graph.blobs.size());
+    ++visit_;
+    Request request;
+    for (std::vector<int> stack(blobs.begin(), blobs.end()); !stack.empty();) {
+        const int blob = stack.back(), producer = graph.blobs[blob].producer;
+        stack.pop_back();
+        if (std::exchange(blob_visit_[blob], visit_) == visit_) continue;
+        if (const BlobValue* value = find(blob); value != nullptr || producer < 0 || !graph.layers[producer].op) {
+            request.sources.push_back({blob, value});
+        } else if (std::exchange(layer_visit_[producer], visit_) != visit_) {
+            request.layers.push_back(producer);
+            stack.insert(stack.end(), graph.layers[producer].inputs.begin(), graph.layers[producer].inputs.end());
+        }
+    }
+    return request;
+}
+
+// Whether the extraction in progress, or a layer that has yet to run, needs the blob.
+bool Session::is_awaited(int blob) const {
+    const std::vector<int>& consumers = model().blobs[blob].consumers;
+    return std::binary_search(wanted_.begin(), wanted_.end(), blob) ||
+           std::any_of(consumers.rbegin(), consumers.rend(), [&](int layer) { return has_run_[layer] == 0; });
+}
+
+std::vector<Mat> Session::extract(std::span<const int> blobs) {
+    const bool planned = runtime_->backend(option) != nullptr;
+    for (const int blob : blobs) check_blob(blob);
+    wanted_.assign(blobs.begin(), blobs.end());
+    std::sort(wanted_.begin(), wanted_.end());
+
+    Request all = trace(blobs);
+    require_fed(all);
+    for (const int layer : all.layers) has_run_[layer] = 0;
+    std::vector<int> host_layers;
+    std::copy_if(all.layers.begin(), all.layers.end(), std::back_inserter(host_layers),
+                 [&](int layer) { return !planned || model().layers[layer].op->runs_on_host(); });
+    std::sort(host_layers.begin(), host_layers.end());
+    for (const int layer : host_layers) {
+        const std::vector<int>& inputs = model().layers[layer].inputs;
+        if (planned) compute_dense(inputs, trace(inputs));
+        run_on_host(layer);
+    }
+    if (planned) compute_dense(blobs, host_layers.empty() ? std::move(all) : trace(blobs));
+
+    std::vector<Mat> results;
+    for (const int blob : blobs) {
+        const Mat& mat = values_[blob].mat;
+        const bool sole_owner = mat.refcount != nullptr && __atomic_load_n(mat.refcount, __ATOMIC_ACQUIRE) == 1;
+        results.push_back(sole_owner && model().blobs[blob].consumers.empty() ? mat : mat.clone());
+        if (results.back().empty() && !mat.empty()) throw std::bad_alloc();
+    }
+    return results;
+}
+
+void Session::compute_dense(std::span<const int> blobs, Request request) {
+    for (const int blob : blobs) {
+        const BlobValue* value = find(blob);
+        const int producer = model().blobs[blob].producer;
+        if (value != nullptr ? value->view.has_value() : producer >= 0 && model().layers[producer].op) {
+            request.dense.push_back(blob);
+        }
+    }
+    if (request.dense.empty()) return;
+    std::sort(request.dense.begin(), request.dense.end());
+    request.dense.erase(std::unique(request.dense.begin(), request.dense.end()), request.dense.end());
+
+    for (const int layer : request.layers) has_run_[layer] = 1;
+    const std::size_t asked = request.dense.size();
+    for (const int layer : request.layers) {
+        for (const int blob : model().layers[layer].outputs) {
+            // A model output that comes along, such as a state or a cache, is likely to be asked for next.
+            const bool terminal = model().blobs[blob].consumers.empty();
+            if ((!terminal && !is_awaited(blob)) || find(blob) != nullptr) continue;
+            if (std::binary_search(request.dense.begin(), request.dense.begin() + asked, blob)) continue;
+            (terminal ? request.dense : request.kept).push_back(blob);
+        }
+    }
+
+    std::vector<graph::StepTime> times;
+    std::vector<BlobValue> results;
+    try {
+        const auto program = runtime_->program(request, option);
+        results = program->run(request, profile != nullptr ? &times : nullptr);
+        record(*program, times);
+    } catch (...) {
+        for (const int layer : request.layers) has_run_[layer] = 0;
+        throw;
+    }
+    auto result = results.begin();
+    for (const int blob : request.dense) values_[blob] = std::move(*result++);
+    for (const int blob : request.kept) values_[blob] = std::move(*result++);
+    for (const Request::Source& source : request.sources) release(source.blob);
+}
+
+void Session::run_on_host(int index) {
+    const ModelLayer& layer = model().layers[index];
+    std::vector<Mat> in, out(layer.outputs.size());
+    for (const int blob : layer.inputs) in.push_back(find(blob) != nullptr ? find(blob)->mat : Mat());
+    const auto began = std::chrono::steady_clock::now();
+    try {
+        forward_checked(*layer.op, in, out, option);
+    } catch (...) {
+        std::vector<Shape> shapes(in.size());
+        std::transform(in.begin(), in.end(), shapes.begin(), Shape::of);
+        rethrow_for_layer(model(), index, shapes);
+    }
+    if (profile != nullptr) {
+        const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - began;
+        profile->push_back({"host " + layer.type, {layer.name}, to_text(Shape::of(out.at(0))), 0, 0, time.count()});
+    }
+    for (std::size_t i = 0; i < out.size(); ++i) values_.try_emplace(layer.outputs[i], BlobValue{out[i], {}});
+    has_run_[index] = 1;
+    for (const int blob : layer.inputs) release(blob);
+}
+
+void Session::release(int blob) {
+    const BlobValue* value = find(blob);
+    if (option.lightmode && value != nullptr && !value->fed && !is_awaited(blob)) values_.erase(blob);
+}
+
+void Session::record(const Program& program, const std::vector<graph::StepTime>& times) const {
+    for (const graph::StepTime& time : times) {
+        StepProfile step{time.kernel, {}, {}, 0, 0, time.milliseconds};
+        for (const int index : time.nodes) {
+            const graph::Node& node = program.graph().nodes[index];
+            step.shape = to_text(node.outputs[0]);
+            step.macs += node.macs();
+            step.bytes += node.bytes();
+            for (const int layer : node.origins) {
+                if (layer < 0 || (!step.layers.empty() && step.layers.back() == model().layers[layer].name)) continue;
+                step.layers.push_back(model().layers[layer].name);
+            }
+        }
+        profile->push_back(std::move(step));
+    }
+}
+
+// An input that was never fed is the empty tensor, which only some layers take. Layers that merely hand it on take it.
+void Session::require_fed(const Request& request) const {
+    const Model& graph = model();
+    for (const auto& [source, value] : request.sources) {
+        if (value != nullptr) {
+            if (!value->empty() && value->mat.data == nullptr) {
+                fail("{} was fed a shape without data", graph.describe_blob(source));
+            }
+            continue;
+        }
+        for (std::vector<int> stack{source}; !stack.empty();) {
+            const int blob = stack.back();
+            stack.pop_back();
+            bool refused = std::binary_search(wanted_.begin(), wanted_.end(), blob);
+            for (const int index : graph.blobs[blob].consumers) {
+                if (layer_visit_[index] != visit_) continue;
+                const ModelLayer& layer = graph.layers[index];
+                const auto input = std::find(layer.inputs.begin(), layer.inputs.end(), blob) - layer.inputs.begin();
+                refused = refused || !layer.op->accepts_empty(static_cast<int>(input));
+                if (layer.inputs.size() > 1 || layer.op->runs_on_host()) continue;
+                stack.insert(stack.end(), layer.outputs.begin(), layer.outputs.end());
+            }
+            if (refused) fail("{} is needed, but was not fed; call input() for it first", graph.describe_blob(source));
+        }
+    }
+}
+
+}  // namespace dunnock

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/runtime.h"
+
+namespace dunnock {
+
+// An Extractor's state: the blobs that have a value, and the work that gives one to others.
+//
+// Only the ancestors of a wanted blob run. A plan also keeps each blob that a layer outside it has yet to read, so the
+// next extraction goes on from there. Host layers cut the work into several plans by the same rule.
+class Session {
+public:
+    Session(std::shared_ptr<Runtime> runtime, const Option& option) : option(option), runtime_(std::move(runtime)) {}
+
+    const Model& model() const { return runtime_->model(); }
+
+    void feed(int blob, const Mat& value);
+    // The caller may change the Mats that it gets.
+    std::vector<Mat> extract(std::span<const int> blobs);
+    Forecast forecast();
+    void clear();
+
+    Option option;
+    std::vector<StepProfile>* profile = nullptr;
+
+private:
+    void check_blob(int blob) const;
+    const BlobValue* find(int blob) const;
+    bool is_awaited(int blob) const;
+    void forget_descendants(int blob);
+
+    // The layers between the blobs that have values and `blobs`, which are marked as visited.
+    Request trace(std::span<const int> blobs);
+    void require_fed(const Request& request) const;
+    // Runs a traced request, leaving `blobs` as plain Mats.
+    void compute_dense(std::span<const int> blobs, Request request);
+    void run_on_host(int layer);
+    void release(int blob);
+    void record(const Program& program, const std::vector<graph::StepTime>& times) const;
+
+    std::shared_ptr<Runtime> runtime_;
+    std::unordered_map<int, BlobValue> values_;
+    std::vector<int> wanted_;    // by the extraction in progress, sorted
+    std::vector<char> has_run_;  // by layer
+    std::vector<int> layer_visit_, blob_visit_;
+    int visit_ = 0;
+};
+
+}  // namespace dunnock
