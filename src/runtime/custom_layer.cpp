@@ -73,9 +73,13 @@ void CustomOperator::load_param(const ParamDict& params) { check_result(layer_->
 
 void CustomOperator::load_model(WeightReader& weights) {
     const ModelBinFromReader source(weights);
-    const int code = layer_->load_model(source);
+    try {
+        check_result(layer_->load_model(source), "load_model");
+    } catch (...) {
+        source.check();  // the likelier cause
+        throw;
+    }
     source.check();
-    check_result(code, "load_model");
 }
 
 void CustomOperator::create_pipeline(const Option& opt) {

@@ -1,0 +1,47 @@
+"""Runs ncnn models, with the calls of ncnn's Python module. A failure raises `Error`."""
+
+from dunnock._dunnock import (
+    Blob,
+    BuiltinLayer,
+    Error,
+    Extractor,
+    Forecast,
+    Mat,
+    ModelBin,
+    ModelBinFromDataReader,
+    ModelBinFromMatArray,
+    Net,
+    Option,
+    ParamDict,
+    StepProfile,
+    __version__,
+    create_layer,
+    get_cpu_count,
+    get_cpu_tier,
+    layer_to_index,
+)
+from dunnock._layer import DataReader, DataReaderFromEmpty, Layer
+
+__all__ = [
+    "Blob",
+    "BuiltinLayer",
+    "DataReader",
+    "DataReaderFromEmpty",
+    "Error",
+    "Extractor",
+    "Forecast",
+    "Layer",
+    "Mat",
+    "ModelBin",
+    "ModelBinFromDataReader",
+    "ModelBinFromMatArray",
+    "Net",
+    "Option",
+    "ParamDict",
+    "StepProfile",
+    "__version__",
+    "create_layer",
+    "get_cpu_count",
+    "get_cpu_tier",
+    "layer_to_index",
+]

@@ -1,0 +1,77 @@
+#include <array>
+
+#include "bindings.h"
+
+namespace dunnock::python {
+namespace {
+
+template <typename Enum>
+Enum named(const char* what, const std::string& name, std::initializer_list<Enum> choices) {
+    std::string known;
+    for (const Enum choice : choices) {
+        if (name == name_of(choice)) return choice;
+        known += format("{}'{}'", known.empty() ? "" : ", ", name_of(choice));
+    }
+    fail("{} is one of {}, not '{}'", what, known, name);
+}
+
+struct Switch {
+    const char* name;
+    bool initial;
+};
+
+constexpr auto ncnn_switches = std::to_array<Switch>({
+    {"use_winograd23_convolution", true},
+    {"use_winograd43_convolution", true},
+    {"use_winograd63_convolution", true},
+    {"use_sgemm_convolution", true},
+    {"use_packing_layout", true},
+    {"use_int8_inference", true},
+    {"use_int8_packed", true},
+    {"use_int8_storage", true},
+    {"use_int8_arithmetic", true},
+    {"use_fp16_packed", false},
+    {"use_fp16_storage", false},
+    {"use_fp16_arithmetic", false},
+    {"use_bf16_packed", false},
+    {"use_bf16_storage", false},
+    {"use_subgroup_ops", true},
+    {"use_tensor_storage", false},
+});
+
+}  // namespace
+
+void bind_option(nb::module_& module) {
+    nb::class_<PyOption> option(module, "Option");
+    option.def(nb::init<>())
+        .def_rw("num_threads", &PyOption::num_threads)
+        .def_rw("lightmode", &PyOption::lightmode)
+        .def_rw("use_winograd_convolution", &PyOption::use_winograd_convolution)
+        .def_prop_rw(
+            "backend", [](const PyOption& self) { return name_of(self.backend); },
+            [](PyOption& self, nb::handle name) {
+                self.backend =
+                    named("backend", from_str(name),
+                          {Backend::automatic, Backend::reference, Backend::cpu, Backend::vulkan, Backend::cuda});
+            })
+        .def_prop_rw(
+            "precision", [](const PyOption& self) { return name_of(self.precision); },
+            [](PyOption& self, nb::handle name) {
+                self.precision =
+                    named("precision", from_str(name), {Precision::fp32, Precision::fp16, Precision::bf16});
+            })
+        .def_prop_rw(
+            "use_vulkan_compute", [](const PyOption& self) { return self.backend == Backend::vulkan; },
+            [](PyOption& self, bool use) {
+                if (use || self.backend == Backend::vulkan) self.backend = use ? Backend::vulkan : Backend::cpu;
+            });
+    for (std::size_t i = 0; i < ncnn_switches.size(); ++i) {
+        option.def_prop_rw(
+            ncnn_switches[i].name,
+            [i](const PyOption& self) { return self.switches_flipped[i] != ncnn_switches[i].initial; },
+            [i](PyOption& self, bool value) { self.switches_flipped[i] = value != ncnn_switches[i].initial; });
+    }
+    module.def("get_cpu_count", get_cpu_count).def("get_cpu_tier", get_cpu_tier);
+}
+
+}  // namespace dunnock::python
