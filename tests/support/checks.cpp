@@ -28,7 +28,7 @@ bool starts(Backend backend) { return failure_of(TestModel{"Input in 0 1 x"}, {M
 void expect_same_as(const std::vector<Mat>& want, const TestModel& model, const std::vector<Mat>& inputs,
                     Backend backend, float tolerance) {
     for (const int threads : {1, 3}) {
-        SCOPED_TRACE(format("{} ({}) with {} threads", name_of(backend), get_cpu_tier(), threads));
+        SCOPED_TRACE(format("{} with {} threads", name_of(backend), threads));
         expect_close(run(model, inputs, option_for(backend, threads)), want, tolerance);
     }
 }
