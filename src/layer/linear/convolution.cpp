@@ -79,13 +79,33 @@ private:
         return type == DataType::float32 || (type == DataType::int8 && weight_scales_ != 0);
     }
 
+    // ncnn's own tests count the weights of a grouped 1-D layer as if its kernel were square. Only the first are used.
+    FilterShape stored_filter(const Shape& in) const {
+        FilterShape filter = shape_;
+        if (dims_ == 1 && grouped_ && filter.inputs % filter.taps == 0 &&
+            in.h() == filter.inputs / filter.taps * filter.groups) {
+            filter.inputs /= filter.taps;
+        }
+        return filter;
+    }
+
+    bool uses_stored_filter(const FilterShape& filter) const { return !dynamic_ && filter.inputs == shape_.inputs; }
+
+    Mat first_weights(const FilterShape& filter) const {
+        Mat rows = allocate({shape_.outputs, shape_.row_length()});
+        for (int output = 0; output < shape_.outputs; ++output) {
+            weights_.filter()->read_row(output, {rows.row(output), static_cast<std::size_t>(rows.w)});
+        }
+        return rows.range(0, filter.outputs * filter.row_length());
+    }
+
     // `weights` matters only when they are dynamic.
     Layout layout_of(const Shape& in, const Shape& weights) const {
         const Geometry geometry = dynamic_ ? geometry_.with_kernel_of(weights) : geometry_;
         Layout layout;
         layout.filter =
             dynamic_ ? filter_shape(static_cast<int>(weights.count()), weights[0], geometry.taps(), shape_.groups)
-                     : shape_;
+                     : stored_filter(in);
         const int outputs = layout.filter.outputs;
         // Old classifiers give a 1x1 convolution the vector that global pooling makes.
         if (dims_ == 2 && !grouped_ && geometry.taps() == 1 && in.rank() == 1 && in[0] == layout.filter.inputs) {
@@ -111,8 +131,11 @@ private:
     void forward(std::span<const Mat> in, std::span<Mat> out, const Option& opt) const override {
         const Layout layout = layout_of(Shape::of(in[0]), Shape::of(in[dynamic_ ? 1 : 0]));
         const FilterShape& filter = layout.filter;
-        Weights weights = dynamic_ ? Weights(Filter::of(filter, in[1])) : weights_;
-        if (dynamic_ && has_bias_) weights.set_bias(in[2]);
+        Weights weights = weights_;
+        if (!uses_stored_filter(filter)) {
+            weights = Weights(Filter::of(filter, dynamic_ ? in[1] : first_weights(filter)));
+            if (has_bias_) weights.set_bias(dynamic_ ? in[2] : weights_.bias());
+        }
 
         const Mat x = weights.static_input(in[0]);
         Mat y = int8_output_ ? allocate(layout.out) : out[0];
@@ -139,13 +162,13 @@ private:
         const Layout layout = layout_of(in[0].shape(), in[dynamic_ ? 1 : 0].shape());
         const Value x = b.reshape(in[0], layout.in);
         Value y;
-        if (dynamic_) {
-            const FilterShape& filter = layout.filter;
+        if (const FilterShape& filter = layout.filter; !uses_stored_filter(filter)) {
+            const Value rows = dynamic_ ? in[1] : b.constant(first_weights(filter));
             const Value patches = unfold(b, x, layout.windows, pad_value_);
-            y = b.matmul(b.reshape(in[1], {filter.groups, filter.group_outputs(), filter.row_length()}),
+            y = b.matmul(b.reshape(rows, {filter.groups, filter.group_outputs(), filter.row_length()}),
                          b.reshape(patches, {filter.groups, filter.row_length(), patches[1]}));
             y = b.reshape(y, layout.out);
-            if (has_bias_) y = add_bias(b, y, in[2]);
+            if (has_bias_) y = add_bias(b, y, dynamic_ ? in[2] : b.constant(weights_.bias()));
         } else {
             graph::Conv conv = weights_.conv();
             conv.windows = layout.windows;

@@ -40,6 +40,7 @@ public:
 
     const FilterPtr& filter() const { return filter_; }
     const Mat& scales() const { return scale_; }
+    const Mat& bias() const { return bias_; }
 
     // The float32 values that meet the filter's: the input itself, or its codes under static int8.
     Mat static_input(const Mat& x) const;
