@@ -25,6 +25,8 @@ endif()
 
 add_subdirectory(src)
 if(DUNNOCK_BUILD_TOOLS)
+    add_subdirectory(benchmark)
+    add_subdirectory(examples)
     add_subdirectory(tools)
 endif()
 if(DUNNOCK_BUILD_TESTS)
