@@ -7,3 +7,5 @@ add_library(dunnock ${sources})
 add_library(dunnock::dunnock ALIAS dunnock)
 target_include_directories(dunnock PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 target_link_libraries(dunnock PRIVATE OpenMP::OpenMP_CXX)
+
+add_subdirectory(layer/cpu)

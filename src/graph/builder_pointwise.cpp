@@ -20,12 +20,6 @@ float reciprocal_count(const Value& x, AxisSet axes) {
     return static_cast<float>(1 / count);
 }
 
-// What combines the partial results of a reduction.
-ReduceKind second_stage(ReduceKind kind) {
-    if (kind == ReduceKind::sum_abs || kind == ReduceKind::sum_squares) return ReduceKind::sum;
-    return kind == ReduceKind::max_abs ? ReduceKind::max : kind;
-}
-
 }  // namespace
 
 Value Builder::map(const Value& x, const Function& function) {

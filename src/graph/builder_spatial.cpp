@@ -29,12 +29,6 @@ void require_float(const Value& x) {
     require(x.type() == DataType::float32, "an operand is {}, not float32", x.type());
 }
 
-bool reads_outside(const Window& window, int length) {
-    return window.pad > 0 || std::int64_t{window.outputs - 1} * window.stride +
-                                     std::int64_t{window.kernel - 1} * window.dilation - window.pad >=
-                                 length;
-}
-
 }  // namespace
 
 // Looks through a constant border, which the windows can supply for nothing.
@@ -48,7 +42,7 @@ View Builder::unpadded(const Value& x, Conv& conv) const {
     const int absent = 4 - x.rank();
     for (int axis = 1; axis < x.rank(); ++axis) {
         const Window& window = conv.windows[absent + axis - 1];
-        if (conv.pad_value != border.fill && reads_outside(window, x[axis])) return x.view();
+        if (conv.pad_value != border.fill && window.reads_outside(x[axis])) return x.view();
         if (border.before[axis] > limits::window) return x.view();
     }
     for (int axis = 1; axis < x.rank(); ++axis) conv.windows[absent + axis - 1].pad += border.before[axis];

@@ -1,16 +1,11 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <span>
 
-namespace dunnock::graph {
+#include "graph/kinds.h"
 
-enum class Op : std::uint8_t {
-#define DUNNOCK_OP(name, expression) name,
-#include "graph/elementwise.def"
-#undef DUNNOCK_OP
-};
+namespace dunnock::graph {
 
 // An element-wise function with its constants.
 struct Function {

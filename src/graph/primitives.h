@@ -17,6 +17,9 @@ struct Window {
     int kernel = 1, stride = 1, dilation = 1;
     int pad = 0;  // may be negative
     int outputs = 1;
+
+    std::int64_t input(std::int64_t output, std::int64_t tap) const { return output * stride + tap * dilation - pad; }
+    bool reads_outside(int length) const { return pad > 0 || input(outputs - 1, kernel - 1) >= length; }
 };
 
 // [N,D,H,W,C] to [N,D',H',W',O]: sum * scale[o] + bias[o], then the node's chain.
@@ -33,14 +36,6 @@ struct Conv {
 // [...,M,K] and [...,K,N] to [...,M,N], then the chain. Leading extents are equal. The output's rows have stride 1.
 struct MatMul {};
 
-enum class PoolKind { max, mean };
-
-// The inputs that one output covers along one axis; possibly none.
-struct PoolSpan {
-    int begin, end;
-    float weight;  // a mean is the sum times the weight of each axis
-};
-
 // [N,D,H,W,C] to [N,D',H',W',C], channels with stride 1. A max starts from -FLT_MAX.
 struct Pool {
     PoolKind kind;
@@ -50,7 +45,11 @@ struct Pool {
 // The chain applied to input 0. Inputs and output have equal extents and any types; arithmetic is in float32.
 struct Map {};
 
-enum class ReduceKind { sum, sum_abs, sum_squares, product, max, min, max_abs };
+// What combines the partial results of a reduction.
+constexpr ReduceKind second_stage(ReduceKind kind) {
+    if (kind == ReduceKind::sum_abs || kind == ReduceKind::sum_squares) return ReduceKind::sum;
+    return kind == ReduceKind::max_abs ? ReduceKind::max : kind;
+}
 
 // Reduces `axis` to one element and multiplies by `scale`. A max starts from -FLT_MAX and a min from FLT_MAX.
 // A second input, with the output's extents, is first subtracted from each element.
@@ -95,6 +94,14 @@ struct ResizeAxis {
 struct Resize {
     ResizeAxis rows, columns;
 };
+
+// Keys' cubic with A = -0.75: the weights of the four inputs around a position `t` past the second.
+constexpr std::array<float, 4> cubic_weights(float t) {
+    constexpr float a = -0.75F;
+    const auto near = [](float u) { return ((a + 2) * u - (a + 3)) * u * u + 1; };
+    const float u = 1 + t, first = a * (((u - 5) * u + 8) * u - 4);
+    return {first, near(t), near(1 - t), 1 - first - near(t) - near(1 - t)};
+}
 
 enum class SampleKind { linear, nearest, cubic };
 enum class SampleBorder { zeros, clamp, reflect_at_centres, reflect_at_edges };

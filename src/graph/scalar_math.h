@@ -16,7 +16,6 @@ inline float max(float a, float b) { return a < b ? b : a; }
 inline float min(float a, float b) { return a > b ? b : a; }
 inline float round_even(float x) { return std::nearbyint(x); }
 inline float round_away(float x) { return std::round(x); }
-inline float reciprocal_of_positive(float x) { return 1.0F / x; }
 // tanh(ln(1 + e)).
 inline float tanh_of_softplus(float e) { return e * (e + 2.0F) / (e * (e + 2.0F) + 2.0F); }
 

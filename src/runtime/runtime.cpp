@@ -1,6 +1,7 @@
 #include "runtime/runtime.h"
 
 #include "core/limits.h"
+#include "layer/cpu/backend.h"
 
 namespace dunnock {
 namespace {
@@ -11,6 +12,7 @@ constexpr std::size_t most_cached_nodes = 4096, fewest_cached_programs = 8;
 std::size_t weight_of(const Program& program) { return 8 + program.graph().nodes.size(); }
 
 std::unique_ptr<graph::Backend> create_backend(Backend kind) {
+    if (kind == Backend::cpu) return cpu::create_backend();
     fail("this build has no {} back end; use cpu or reference", name_of(kind));
 }
 

@@ -1,0 +1,22 @@
+# The kernels are compiled once for each instruction set, each time into a namespace of that name.
+function(dunnock_add_cpu_tier tier)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS")
+    add_library(dunnock_${tier} OBJECT ${arg_SOURCES})
+    target_include_directories(dunnock_${tier} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+    target_compile_definitions(dunnock_${tier} PRIVATE DUNNOCK_TIER=${tier})
+    # gcc 12's own AVX-512 headers trip its warnings about uninitialised values.
+    target_compile_options(dunnock_${tier} PRIVATE ${arg_FLAGS} -ffp-contract=fast
+                           $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+    target_sources(dunnock PRIVATE $<TARGET_OBJECTS:dunnock_${tier}>)
+endfunction()
+
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cpp)
+dunnock_add_cpu_tier(portable SOURCES ${kernels})
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+    set(avx2 -mavx2 -mfma -mf16c)
+    set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+    dunnock_add_cpu_tier(avx2 SOURCES ${kernels} FLAGS ${avx2})
+    dunnock_add_cpu_tier(avx2_vnni SOURCES kernels/gemm_int8.cpp FLAGS ${avx2} -mavxvnni)
+    dunnock_add_cpu_tier(avx512 SOURCES ${kernels} FLAGS ${avx512})
+    dunnock_add_cpu_tier(avx512_vnni SOURCES kernels/gemm_int8.cpp FLAGS ${avx512} -mavx512vnni)
+endif()

@@ -1,0 +1,106 @@
+#include "layer/cpu/backend.h"
+
+#include <list>
+
+#include "layer/cpu/team.h"
+#include "layer/cpu/tiers.h"
+#include "layer/cpu/weight_cache.h"
+
+namespace dunnock::cpu {
+namespace {
+
+// The working memory of runs: one block for each that is in progress, shared by all plans and grown as needed.
+class Workspaces {
+    struct Block {
+        Bytes memory;
+        std::size_t size = 0;
+    };
+
+public:
+    class Lease {
+    public:
+        Lease(Workspaces& pool, std::size_t size) : pool_(pool) {
+            {
+                const std::lock_guard lock(pool.mutex_);
+                if (!pool.idle_.empty()) held_.splice(held_.end(), pool.idle_, pool.idle_.begin());
+            }
+            Block& block = held_.empty() ? held_.emplace_back() : held_.front();
+            if (block.size >= size) return;
+            // With headroom once it has had to grow, since shapes that grow by a little keep growing.
+            block.size = block.size == 0 ? size : size + size / 4;
+            block.memory.reset();
+            block.memory = allocate_bytes(block.size);
+        }
+        Lease(const Lease&) = delete;
+        Lease& operator=(const Lease&) = delete;
+        ~Lease() {
+            const std::lock_guard lock(pool_.mutex_);
+            pool_.idle_.splice(pool_.idle_.begin(), held_);
+        }
+
+        std::byte* memory() const { return held_.front().memory.get(); }
+
+    private:
+        Workspaces& pool_;
+        std::list<Block> held_;
+    };
+
+private:
+    std::mutex mutex_;
+    std::list<Block> idle_;
+};
+
+class CpuPlan final : public graph::Plan {
+public:
+    CpuPlan(const graph::Graph& graph, const Target& target, Workspaces& workspaces)
+        : graph_(graph), workspaces_(workspaces) {
+        steps_.reserve(graph.nodes.size());
+        for (const Node& node : graph.nodes) {
+            std::visit([&](const auto& primitive) { add_steps(target, node, primitive, steps_); }, node.primitive);
+        }
+        for (const auto& step : steps_) {
+            threads_ = std::max(threads_, step->shares);
+            scratch_bytes_ = std::max(scratch_bytes_, step->scratch_bytes);
+        }
+    }
+
+    void run(std::span<const Mat> inputs, std::span<Mat> outputs, std::vector<graph::StepTime>* times) const override {
+        const Workspaces::Lease lease(workspaces_, working_bytes());
+        const Frame frame{graph_, inputs, outputs, lease.memory(), lease.memory() + graph_.arena_bytes, scratch_bytes_};
+        std::vector<double> seconds(times != nullptr ? steps_.size() : 0);
+        run_steps(steps_, frame, threads_, seconds);
+        for (std::size_t i = 0; i < seconds.size(); ++i) {
+            const auto node = static_cast<int>(&steps_[i]->node() - graph_.nodes.data());
+            if (times->empty() || times->back().nodes[0] != node) times->push_back({steps_[i]->name, {node}, 0});
+            times->back().milliseconds += seconds[i] * 1000;
+        }
+    }
+
+    std::size_t working_bytes() const override { return graph_.arena_bytes + scratch_bytes_ * threads_; }
+
+private:
+    const graph::Graph& graph_;
+    Workspaces& workspaces_;
+    Steps steps_;
+    int threads_ = 1;
+    std::size_t scratch_bytes_ = 0;
+};
+
+class CpuBackend final : public graph::Backend {
+public:
+    std::unique_ptr<graph::Plan> compile(const graph::Graph& graph, const Option& option) override {
+        const Target target{kernels_, weights_, option.num_threads, option.use_winograd_convolution};
+        return std::make_unique<CpuPlan>(graph, target, workspaces_);
+    }
+
+private:
+    const Kernels& kernels_ = best_kernels();
+    WeightCache weights_{kernels_};
+    Workspaces workspaces_;
+};
+
+}  // namespace
+
+std::unique_ptr<graph::Backend> create_backend() { return std::make_unique<CpuBackend>(); }
+
+}  // namespace dunnock::cpu

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "graph/backend.h"
+
+namespace dunnock::cpu {
+
+// SIMD kernels of the best tier that is allowed. It computes in float32 at every Precision.
+std::unique_ptr<graph::Backend> create_backend();
+
+}  // namespace dunnock::cpu

@@ -1,0 +1,190 @@
+#include "layer/cpu/kernels/simd.h"
+
+namespace dunnock::cpu::DUNNOCK_TIER {
+namespace {
+
+template <int Half>
+constexpr int zip_lane(int lane) {
+    return (Half * lanes + lane) / 2 + lane % 2 * lanes;
+}
+template <int Parity>
+constexpr int unzip_lane(int lane) {
+    return 2 * lane + Parity;
+}
+
+// Count rows become their columns, one after another. For a power of two that is repeated zipping.
+template <int Count>
+DUNNOCK_INLINE void interleave(Vec (&v)[Count]) {
+    DUNNOCK_UNROLL
+    for (int round = 1; round < Count; round *= 2) {
+        Vec zipped[Count];
+        DUNNOCK_UNROLL
+        for (int i = 0; i < Count / 2; ++i) {
+            zipped[2 * i] = shuffle<zip_lane<0>>(v[i], v[i + Count / 2]);
+            zipped[2 * i + 1] = shuffle<zip_lane<1>>(v[i], v[i + Count / 2]);
+        }
+        DUNNOCK_UNROLL
+        for (int i = 0; i < Count; ++i) v[i] = zipped[i];
+    }
+}
+
+template <int Count>
+DUNNOCK_INLINE void deinterleave(Vec (&v)[Count]) {
+    DUNNOCK_UNROLL
+    for (int round = 1; round < Count; round *= 2) {
+        Vec unzipped[Count];
+        DUNNOCK_UNROLL
+        for (int i = 0; i < Count / 2; ++i) {
+            unzipped[i] = shuffle<unzip_lane<0>>(v[2 * i], v[2 * i + 1]);
+            unzipped[i + Count / 2] = shuffle<unzip_lane<1>>(v[2 * i], v[2 * i + 1]);
+        }
+        DUNNOCK_UNROLL
+        for (int i = 0; i < Count; ++i) v[i] = unzipped[i];
+    }
+}
+
+// Three rows, as in an RGB image: output vector `Out` takes from the first two, then from the third.
+template <bool Interleaves, int Out>
+struct Triple {
+    static constexpr int source(int lane) {
+        return Interleaves ? (Out * lanes + lane) % 3 * lanes + (Out * lanes + lane) / 3 : 3 * lane + Out;
+    }
+    static constexpr int first(int lane) { return source(lane) < 2 * lanes ? source(lane) : 0; }
+    static constexpr int second(int lane) { return source(lane) < 2 * lanes ? lane : source(lane) - lanes; }
+    DUNNOCK_INLINE static Vec of(const Vec (&v)[3]) { return shuffle<second>(shuffle<first>(v[0], v[1]), v[2]); }
+};
+template <bool Interleaves>
+DUNNOCK_INLINE void regroup(Vec (&v)[3]) {
+    const Vec a = Triple<Interleaves, 0>::of(v), b = Triple<Interleaves, 1>::of(v), c = Triple<Interleaves, 2>::of(v);
+    v[0] = a, v[1] = b, v[2] = c;
+}
+template <bool Interleaves, int Count>
+DUNNOCK_INLINE void regroup(Vec (&v)[Count]) {
+    Interleaves ? interleave(v) : deinterleave(v);
+}
+
+// A transpose between Count rows of `length` and one dense run of their columns, as in a channel shuffle.
+template <bool Interleaves, int Count>
+void thin_transpose(const CopyBox& box, const float* source, float* target) {
+    const Index length = box.extent[Interleaves ? 1 : 2], pitch = Interleaves ? box.source[2] : box.target[1];
+    for (Index outer = 0; outer < box.extent[0]; ++outer) {
+        const float* from = source + outer * box.source[0];
+        float* to = target + outer * box.target[0];
+        along(
+            length, [&](Index i, auto part) __attribute__((always_inline)) {
+                Vec v[Count];
+                const auto dense_part = [&](int k) { return Part(Index{part.count} * Count - k * lanes); };
+                DUNNOCK_UNROLL
+                for (int k = 0; k < Count; ++k) {
+                    v[k] = Interleaves ? load(from + k * pitch + i, part)
+                                       : load(from + i * Count + k * lanes, dense_part(k));
+                }
+                regroup<Interleaves>(v);
+                DUNNOCK_UNROLL
+                for (int k = 0; k < Count; ++k) {
+                    Interleaves ? store(to + i * Count + k * lanes, v[k], dense_part(k))
+                                : store(to + k * pitch + i, v[k], part);
+                }
+            });
+    }
+}
+
+void transpose(const CopyBox& box, const float* source, float* target) {
+    constexpr Index band = 64;  // columns at a time, so that the source's lines are used up while in cache
+    const Index rows = box.extent[1], columns = box.extent[2], from_pitch = box.source[2], to_pitch = box.target[1];
+    for (Index outer = 0; outer < box.extent[0]; ++outer) {
+        for (Index first = 0; first < columns; first += band) {
+            for (Index row = 0; row < rows; row += lanes) {
+                for (Index column = first; column < least(columns, first + band); column += lanes) {
+                    const float* from = source + outer * box.source[0] + column * from_pitch + row;
+                    float* to = target + outer * box.target[0] + row * to_pitch + column;
+                    const Part height(rows - row), width(columns - column);
+                    Vec v[lanes];
+                    DUNNOCK_UNROLL
+                    for (int k = 0; k < lanes; ++k) v[k] = k < width.count ? load(from + k * from_pitch, height) : 0.0F;
+                    interleave(v);
+                    DUNNOCK_UNROLL
+                    for (int k = 0; k < lanes; ++k) {
+                        if (k < height.count) store(to + k * to_pitch, v[k], width);
+                    }
+                }
+            }
+        }
+    }
+}
+
+template <typename Element, typename CopyRow>
+DUNNOCK_INLINE void for_each_row(const CopyBox box, const Element* source, Element* target, CopyRow copy_row) {
+    for (Index outer = 0; outer < box.extent[0]; ++outer) {
+        for (Index row = 0; row < box.extent[1]; ++row) {
+            copy_row(source + outer * box.source[0] + row * box.source[1],
+                     target + outer * box.target[0] + row * box.target[1]);
+        }
+    }
+}
+
+template <typename Element>
+void copy_elements(const CopyBox& box, const void* source, void* target) {
+    const Index length = box.extent[2], from_step = box.source[2], to_step = box.target[2];
+    for_each_row(box, static_cast<const Element*>(source), static_cast<Element*>(target),
+                 [&](const Element* from, Element* to) {
+                     if (from_step == 1 && to_step == 1) {
+                         std::memcpy(to, from, length * sizeof(Element));
+                     } else {
+                         for (Index i = 0; i < length; ++i)
+                             write(to + i * to_step, read<Element>(from + i * from_step));
+                     }
+                 });
+}
+
+constexpr int reversed_lane(int lane) { return lanes - 1 - lane; }
+
+void copy_words(const CopyBox& box, const float* source, float* target) {
+    const Index length = box.extent[2];
+    if (box.source[2] == 1) {
+        return for_each_row(box, source, target, [&](const float* from, float* to) {
+            along(length, [&](Index i, auto part) { store(to + i, load(from + i, part), part); });
+        });
+    }
+    if (box.source[2] == 0) {
+        return for_each_row(box, source, target, [&](const float* from, float* to) {
+            const Vec x = from_bits(Words{} + read<std::uint32_t>(from));
+            along(length, [&](Index i, auto part) { store(to + i, x, part); });
+        });
+    }
+    if (box.source[1] == 1 && box.extent[1] > 1) {
+        if (box.target[1] == length && length <= 4) {
+            return (length == 2   ? thin_transpose<true, 2>
+                    : length == 3 ? thin_transpose<true, 3>
+                                  : thin_transpose<true, 4>)(box, source, target);
+        }
+        if (const int rows = box.extent[1]; box.source[2] == rows && rows <= 4) {
+            return (rows == 2   ? thin_transpose<false, 2>
+                    : rows == 3 ? thin_transpose<false, 3>
+                                : thin_transpose<false, 4>)(box, source, target);
+        }
+        if (box.extent[1] * length >= 4 * lanes) return transpose(box, source, target);
+    }
+    if (box.source[2] == -1) {
+        return for_each_row(box, source, target, [&](const float* from, float* to) {
+            Index i = 0;
+            for (; i + lanes <= length; i += lanes)
+                store(to + i, shuffle<reversed_lane>(load(from - i - (lanes - 1)), 0.0F));
+            for (; i < length; ++i) write(to + i, read<std::uint32_t>(from - i));
+        });
+    }
+    copy_elements<std::uint32_t>(box, source, target);
+}
+
+void copy(int element_size, const CopyBox& box, const void* source, void* target) {
+    if (element_size == 1) return copy_elements<std::uint8_t>(box, source, target);
+    if (element_size == 2) return copy_elements<std::uint16_t>(box, source, target);
+    if (box.target[2] != 1 || box.extent[2] == 1) return copy_elements<std::uint32_t>(box, source, target);
+    copy_words(box, static_cast<const float*>(source), static_cast<float*>(target));
+}
+
+}  // namespace
+
+void add_copy(Kernels& kernels) { kernels.copy = copy; }
+
+}  // namespace dunnock::cpu::DUNNOCK_TIER

@@ -1,0 +1,101 @@
+#pragma once
+
+#include "layer/cpu/kernels/epilogue.h"
+
+// The one register-tiled GEMM. A Format says how its operands are loaded and multiplied:
+//   Input, Sum, Weight and Factor types; step_bytes; registers_per_weight and spare_registers;
+//   start(gemm, column), weight(bytes), factor(input), add_product(sum, factor, weight), to_float(sum).
+namespace dunnock::cpu::DUNNOCK_TIER {
+
+// Eight row pointers are what x86-64's integer registers leave room for.
+constexpr int most_rows = 8, most_vectors = 4;
+
+template <typename Format>
+constexpr int rows_that_fit(int vectors) {
+    const int free = registers - Format::spare_registers - vectors * Format::registers_per_weight;
+    return greatest(1, least(most_rows, free / vectors));
+}
+
+// `tiles` tiles of Rows x Vectors, one below the other. Meanwhile `ahead` walks through the weights that come next.
+template <typename Format, int Rows, int Vectors>
+void gemm_tiles(const Gemm& g, int row, int tiles, int column, const std::byte*& ahead, int& panels_ahead) {
+    constexpr int cell_bytes = Format::step_bytes / panel_width;
+    const std::byte* weights = g.weights + column / panel_width * g.panel_bytes + column % panel_width * cell_bytes;
+    const Index panel_bytes = g.panel_bytes;
+    const Part last(g.columns - column - (Vectors - 1) * lanes);
+    for (; tiles > 0; --tiles, row += Rows) {
+        const typename Format::Input* a[Rows];
+        typename Format::Sum sums[Rows][Vectors];
+        DUNNOCK_UNROLL
+        for (int r = 0; r < Rows; ++r) {
+            a[r] = static_cast<const typename Format::Input*>(g.a) + g.rows[row + r];
+            DUNNOCK_UNROLL
+            for (int v = 0; v < Vectors; ++v) sums[r][v] = Format::start(g, column + v * lanes);
+        }
+        const std::byte* w = weights;
+        // Each tile fetches one panel. With none left it stays on weights that are in use anyway.
+        const Index fetch_distance = panels_ahead > 0 ? ahead - w : 0;
+        for (const int *step = g.steps, *end = step + g.depth; step != end; ++step, w += Format::step_bytes) {
+            __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(w) + fetch_distance), 0,
+                               2);
+            const Index offset = *step;
+            typename Format::Weight weight[Vectors];
+            DUNNOCK_UNROLL
+            for (int v = 0; v < Vectors; ++v) {
+                weight[v] =
+                    Format::weight(w + v * lanes / panel_width * panel_bytes + v * lanes % panel_width * cell_bytes);
+            }
+            DUNNOCK_UNROLL
+            for (int r = 0; r < Rows; ++r) {
+                const auto factor = Format::factor(a[r] + offset);
+                DUNNOCK_UNROLL
+                for (int v = 0; v < Vectors; ++v) sums[r][v] = Format::add_product(sums[r][v], factor, weight[v]);
+            }
+        }
+        if (panels_ahead > 0 && --panels_ahead > 0) ahead += panel_bytes;
+
+        Vec results[Rows][Vectors];
+        DUNNOCK_UNROLL
+        for (int r = 0; r < Rows; ++r) {
+            DUNNOCK_UNROLL
+            for (int v = 0; v < Vectors; ++v) results[r][v] = Format::to_float(sums[r][v]);
+        }
+        finish<Rows, Vectors, Format::quantizes>(results, g.epilogue, row, column, last);
+    }
+}
+
+using GemmTiles = void (*)(const Gemm&, int, int, int, const std::byte*&, int&);
+
+template <typename Format, int... Shape>
+GemmTiles tiles_of_shape(int rows, int vectors, std::integer_sequence<int, Shape...> /*shapes*/) {
+    static constexpr GemmTiles table[] = {
+        gemm_tiles<Format, least(Shape % most_rows + 1, rows_that_fit<Format>(Shape / most_rows + 1)),
+                   Shape / most_rows + 1>...};
+    return table[(vectors - 1) * most_rows + rows - 1];
+}
+
+template <typename Format>
+void gemm(const Gemm& g) {
+    constexpr auto shapes = std::make_integer_sequence<int, most_rows * most_vectors>();
+    // With few registers, narrow tiles leave room for more rows. A tile never starts inside one panel and ends in
+    // another.
+    const int widest = registers >= 32 || g.row_count <= rows_that_fit<Format>(4) ? 4 : 2;
+    for (int column = 0; column < g.columns;) {
+        const int left = (g.columns - column + lanes - 1) / lanes;
+        int vectors = least(left, widest);
+        if (lanes == panel_width && (left == 5 || left == 6 || left == 9)) vectors = 3;  // a lone vector would be slow
+        const int next = column + vectors * lanes;
+
+        const std::byte* ahead = next < g.columns ? g.weights + next / panel_width * g.panel_bytes : g.next_weights;
+        int panels_ahead = ahead != nullptr ? (vectors * lanes + panel_width - 1) / panel_width : 0;
+        // The rows are dealt evenly, since a tile of very few is slow.
+        const int tiles = (g.row_count + rows_that_fit<Format>(vectors) - 1) / rows_that_fit<Format>(vectors);
+        const int rows = g.row_count / tiles, taller = g.row_count % tiles;
+        if (taller > 0) tiles_of_shape<Format>(rows + 1, vectors, shapes)(g, 0, taller, column, ahead, panels_ahead);
+        tiles_of_shape<Format>(rows, vectors, shapes)(g, taller * (rows + 1), tiles - taller, column, ahead,
+                                                      panels_ahead);
+        column = next;
+    }
+}
+
+}  // namespace dunnock::cpu::DUNNOCK_TIER

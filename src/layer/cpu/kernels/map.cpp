@@ -1,0 +1,137 @@
+#include "core/convert.h"
+#include "layer/cpu/kernels/simd_math.h"
+
+namespace dunnock::cpu::DUNNOCK_TIER {
+namespace {
+
+using graph::Op;
+
+template <Op>
+Vec compute(Vec x, Vec y, Vec z);
+#define DUNNOCK_OP(name, expression)                                                              \
+    template <>                                                                                   \
+    DUNNOCK_INLINE Vec compute<Op::name>(Vec x, [[maybe_unused]] Vec y, [[maybe_unused]] Vec z) { \
+        return expression;                                                                        \
+    }
+#include "graph/elementwise.def"
+#undef DUNNOCK_OP
+
+template <Op op>
+void map_block(Block<const float> x, Block<const float> y, float z, Block<float> out, int rows, int columns) {
+    for (Index row = 0; row < rows; ++row) {
+        const float* xs = x.data + row * x.pitch;
+        float* results = out.data + row * out.pitch;
+        // A y that repeats along the row is read from a vector that never advances, so one loop serves both.
+        alignas(Vec) float repeated[lanes];
+        const float* ys = y.data + row * y.pitch;
+        if (y.stride == 0) {
+            store(repeated, *ys);
+            ys = repeated;
+        }
+        along(
+            columns, [&](Index i, auto part) __attribute__((always_inline)) {
+                store(results + i, compute<op>(load(xs + i, part), load(ys + i * y.stride, part), z), part);
+            });
+    }
+}
+
+void map(Op op, Block<const float> x, Block<const float> y, float z, Block<float> out, int rows, int columns) {
+    static constexpr decltype(&map_block<Op::add>) blocks[] = {
+#define DUNNOCK_OP(name, expression) map_block<Op::name>,
+#include "graph/elementwise.def"
+#undef DUNNOCK_OP
+    };
+    blocks[static_cast<int>(op)](x, y, z, out, rows, columns);
+}
+
+template <typename Visit>
+DUNNOCK_INLINE void for_each_vector(int rows, int columns, Visit visit) {
+    for (Index row = 0; row < rows; ++row) {
+        for (Index i = 0; i < columns; i += lanes) visit(row, i, Part(columns - i));
+    }
+}
+
+void widen(DataType type, Block<const void> in, Block<float> out, int rows, int columns) {
+    if (type == DataType::int8 && in.stride == 1) {
+        const auto* codes = static_cast<const std::int8_t*>(in.data);
+        return for_each_vector(rows, columns, [&](Index row, Index i, Part part) {
+            store(out.data + row * out.pitch + i, to_floats(load_codes(codes + row * in.pitch + i, part)), part);
+        });
+    }
+    for_each_vector(rows, columns, [&](Index row, Index i, Part part) {
+        const Index first = row * in.pitch + i * in.stride;
+        Vec x = 0.0F;
+        if (type == DataType::float32 || type == DataType::int32) {
+            x = load(static_cast<const float*>(in.data) + first, in.stride, part);
+            if (type == DataType::int32) x = to_floats(reinterpret_cast<Ints>(x.v));
+        } else if (type == DataType::float16 && in.stride == 1 && part.count == lanes) {
+            x = load_float16(static_cast<const std::uint16_t*>(in.data) + first);
+        } else {
+            for (int lane = 0; lane < part.count; ++lane)
+                x.v[lane] = load_element(in.data, type, first + lane * in.stride);
+        }
+        store(out.data + row * out.pitch + i, x, part);
+    });
+}
+
+void narrow(DataType type, Block<const float> in, Block<void> out, int rows, int columns) {
+    for_each_vector(rows, columns, [&](Index row, Index i, Part part) {
+        const Index first = row * out.pitch + i * out.stride;
+        const Vec x = load(in.data + row * in.pitch + i, part);
+        if (type == DataType::float32) {
+            store(static_cast<float*>(out.data) + first, out.stride, x, part);
+        } else if (type == DataType::int8 && out.stride == 1) {
+            store_codes(static_cast<std::int8_t*>(out.data) + first, truncated(min(127.0F, max(-128.0F, x))), part);
+        } else {
+            for (int lane = 0; lane < part.count; ++lane)
+                store_element(out.data, type, first + lane * out.stride, x.v[lane]);
+        }
+    });
+}
+
+void encode(DataType type, float scale, Block<const void> in, Block<std::uint8_t> out, int rows, int columns) {
+    const auto* floats = static_cast<const float*>(in.data);
+    const auto* bytes = static_cast<const std::uint8_t*>(in.data);
+    if (type == DataType::int8) {
+        for (Index row = 0; row < rows; ++row) {
+            const std::uint8_t* from = bytes + row * in.pitch;
+            std::uint8_t* to = out.data + row * out.pitch;
+            Index i = 0;
+            if (in.stride == 1 && columns >= Index{sizeof(Words)}) {
+                // The last vector overlaps the one before it.
+                for (; i + Index{sizeof(Words)} < columns; i += sizeof(Words))
+                    write(to + i, read<Words>(from + i) ^ 0x80808080U);
+                i = columns - Index{sizeof(Words)};
+                write(to + i, read<Words>(from + i) ^ 0x80808080U);
+            } else {
+                for (; i < columns; ++i) to[i] = from[i * in.stride] ^ 0x80;
+            }
+        }
+    } else if (in.stride == 1) {
+        for_each_vector(rows, columns, [&](Index row, Index i, Part part) {
+            const Ints codes = codes_of(load(floats + row * in.pitch + i, part) * scale) + 128;
+            store_codes(reinterpret_cast<std::int8_t*>(out.data) + row * out.pitch + i, codes, part);
+        });
+    } else {
+        // Planes: a lane is a pixel, whose channels make one word.
+        along(rows, [&](Index row, auto part) {
+            Words pixels{};
+            for (int channel = 0; channel < columns; ++channel) {
+                const Vec x = load(floats + row * in.pitch + channel * in.stride, in.pitch, part);
+                pixels |= reinterpret_cast<Words>(codes_of(x * scale) + 128) << (8 * channel);
+            }
+            store(reinterpret_cast<float*>(out.data) + row, from_bits(pixels), part);
+        });
+    }
+}
+
+}  // namespace
+
+void add_map(Kernels& kernels) {
+    kernels.map = map;
+    kernels.widen = widen;
+    kernels.narrow = narrow;
+    kernels.encode = encode;
+}
+
+}  // namespace dunnock::cpu::DUNNOCK_TIER

@@ -1,0 +1,258 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#endif
+
+#include "layer/cpu/kernels.h"
+
+// The thin layer between the kernels and an instruction set. Arithmetic uses the compiler's vector types; intrinsics
+// appear only where those have no spelling. DUNNOCK_TIER names the namespace of this compilation.
+#define DUNNOCK_INLINE [[gnu::always_inline]] inline
+#define DUNNOCK_UNROLL _Pragma("GCC unroll 64")
+
+namespace dunnock::cpu::DUNNOCK_TIER {
+
+#if defined(__AVX512F__)
+constexpr int lanes = 16, registers = 32;
+#define DUNNOCK_X86(name) _mm512_##name
+#elif defined(__AVX2__)
+constexpr int lanes = 8, registers = 16;
+#define DUNNOCK_X86(name) _mm256_##name
+#elif defined(__SSE2__)
+constexpr int lanes = 4, registers = 16;
+#define DUNNOCK_X86(name) _mm_##name
+#elif defined(__aarch64__)
+constexpr int lanes = 4, registers = 32;
+#else
+constexpr int lanes = 4, registers = 16;
+#endif
+
+using Floats = float __attribute__((vector_size(lanes * 4)));
+using Ints = std::int32_t __attribute__((vector_size(lanes * 4)));
+using Words = std::uint32_t __attribute__((vector_size(lanes * 4)));
+using Halves = std::uint16_t __attribute__((vector_size(lanes * 2)));
+using Codes = std::int8_t __attribute__((vector_size(lanes)));
+
+template <typename T>
+DUNNOCK_INLINE constexpr T least(T a, T b) {
+    return a < b ? a : b;
+}
+template <typename T>
+DUNNOCK_INLINE constexpr T greatest(T a, T b) {
+    return a < b ? b : a;
+}
+
+template <typename T>
+DUNNOCK_INLINE T read(const void* from) {
+    T value;
+    std::memcpy(&value, from, sizeof value);
+    return value;
+}
+template <typename T>
+DUNNOCK_INLINE void write(void* to, T value) {
+    std::memcpy(to, &value, sizeof value);
+}
+
+// A vector of floats that a scalar converts to, so that one expression serves both.
+struct Vec {
+    Floats v;
+
+    Vec() = default;
+    DUNNOCK_INLINE Vec(Floats floats) : v(floats) {}
+    DUNNOCK_INLINE Vec(float x) : v(x - Floats{}) {}
+};
+
+DUNNOCK_INLINE Vec operator+(Vec a, Vec b) { return a.v + b.v; }
+DUNNOCK_INLINE Vec operator-(Vec a, Vec b) { return a.v - b.v; }
+DUNNOCK_INLINE Vec operator*(Vec a, Vec b) { return a.v * b.v; }
+DUNNOCK_INLINE Vec operator/(Vec a, Vec b) { return a.v / b.v; }
+DUNNOCK_INLINE Vec operator-(Vec a) { return -a.v; }
+DUNNOCK_INLINE Ints operator<(Vec a, Vec b) { return a.v < b.v; }
+DUNNOCK_INLINE Ints operator>(Vec a, Vec b) { return a.v > b.v; }
+DUNNOCK_INLINE Ints operator<=(Vec a, Vec b) { return a.v <= b.v; }
+DUNNOCK_INLINE Ints operator>=(Vec a, Vec b) { return a.v >= b.v; }
+DUNNOCK_INLINE Ints operator==(Vec a, Vec b) { return a.v == b.v; }
+DUNNOCK_INLINE Vec select(Ints condition, Vec yes, Vec no) { return condition ? yes.v : no.v; }
+
+DUNNOCK_INLINE Words bits_of(Vec x) { return reinterpret_cast<Words>(x.v); }
+DUNNOCK_INLINE Vec from_bits(Words bits) { return reinterpret_cast<Floats>(bits); }
+DUNNOCK_INLINE Vec to_floats(Ints x) { return __builtin_convertvector(x, Floats); }
+DUNNOCK_INLINE Ints truncated(Vec x) { return __builtin_convertvector(x.v, Ints); }
+DUNNOCK_INLINE Vec abs(Vec x) { return from_bits(bits_of(x) & 0x7fffffffU); }
+// `magnitude` is not negative.
+DUNNOCK_INLINE Vec with_sign_of(Vec magnitude, Vec x) {
+    return from_bits(bits_of(magnitude) | (bits_of(x) & 0x80000000U));
+}
+
+// A NaN in the first operand survives.
+#if defined(__SSE2__)
+DUNNOCK_INLINE Vec max(Vec a, Vec b) { return DUNNOCK_X86(max_ps)(b.v, a.v); }
+DUNNOCK_INLINE Vec min(Vec a, Vec b) { return DUNNOCK_X86(min_ps)(b.v, a.v); }
+#else
+DUNNOCK_INLINE Vec max(Vec a, Vec b) { return select(a < b, b, a); }
+DUNNOCK_INLINE Vec min(Vec a, Vec b) { return select(a > b, b, a); }
+#endif
+
+// Lane i of the result is lane Pick(i) of a followed by b.
+template <int (*Pick)(int), int... Lane>
+DUNNOCK_INLINE Vec shuffle(Vec a, Vec b, std::integer_sequence<int, Lane...> /*lanes*/) {
+    return __builtin_shufflevector(a.v, b.v, Pick(Lane)...);
+}
+template <int (*Pick)(int)>
+DUNNOCK_INLINE Vec shuffle(Vec a, Vec b) {
+    return shuffle<Pick>(a, b, std::make_integer_sequence<int, lanes>());
+}
+
+template <int Distance>
+constexpr int partner_lane(int lane) {
+    return lane ^ Distance;
+}
+// Combines all the lanes, leaving the result in each.
+template <int Distance = lanes / 2, typename Combine>
+DUNNOCK_INLINE Vec across_lanes(Vec x, Combine combine) {
+    x = combine(x, shuffle<partner_lane<Distance>>(x, x));
+    if constexpr (Distance > 1) return across_lanes<Distance / 2>(x, combine);
+    return x;
+}
+
+// The first `count` lanes, for the end of a row. The count may be out of range on either side.
+struct Part {
+    int count;
+#if defined(__AVX512F__)
+    __mmask16 mask;
+    DUNNOCK_INLINE explicit Part(Index n)
+        : count(static_cast<int>(greatest<Index>(least<Index>(n, lanes), 0))), mask((1U << count) - 1) {}
+#else
+    DUNNOCK_INLINE explicit Part(Index n) : count(static_cast<int>(greatest<Index>(least<Index>(n, lanes), 0))) {}
+#endif
+
+    template <int... Lane>
+    DUNNOCK_INLINE Ints below(std::integer_sequence<int, Lane...> /*lanes*/) const {
+        return Ints{Lane...} < count;
+    }
+    DUNNOCK_INLINE Ints present() const { return below(std::make_integer_sequence<int, lanes>()); }
+};
+
+// Every lane; it stands where a Part may.
+struct Whole {
+    static constexpr int count = lanes;
+};
+
+// Lanes beyond the part are zeros when loaded and are left alone when stored.
+template <typename Vector, typename Element>
+DUNNOCK_INLINE Vector load_lanes(const Element* from, Part part) {
+    if (part.count == lanes) return read<Vector>(from);
+    Element cells[lanes] = {};
+    for (int lane = 0; lane < lanes - 1; ++lane) {
+        if (lane < part.count) cells[lane] = read<Element>(from + lane);
+    }
+    return read<Vector>(cells);
+}
+template <typename Vector, typename Element>
+DUNNOCK_INLINE void store_lanes(Element* to, Vector x, Part part) {
+    if (part.count == lanes) return write(to, x);
+    Element cells[lanes];
+    write(cells, x);
+    int done = 0;
+    DUNNOCK_UNROLL
+    for (int size = lanes / 2; size > 0; size /= 2) {
+        if ((part.count & size) == 0) continue;
+        std::memcpy(to + done, cells + done, size * sizeof(Element));
+        done += size;
+    }
+}
+
+DUNNOCK_INLINE Vec load(const float* from, Whole /*whole*/ = {}) { return read<Floats>(from); }
+DUNNOCK_INLINE void store(float* to, Vec x, Whole /*whole*/ = {}) { write(to, x.v); }
+
+#if defined(__AVX512F__)
+DUNNOCK_INLINE Vec load(const float* from, Part part) { return _mm512_maskz_loadu_ps(part.mask, from); }
+DUNNOCK_INLINE void store(float* to, Vec x, Part part) { _mm512_mask_storeu_ps(to, part.mask, x.v); }
+DUNNOCK_INLINE Ints load_codes(const std::int8_t* from, Part part) {
+    return reinterpret_cast<Ints>(_mm512_cvtepi8_epi32(_mm_maskz_loadu_epi8(part.mask, from)));
+}
+// The low byte of each lane.
+DUNNOCK_INLINE void store_codes(std::int8_t* to, Ints x, Part part) {
+    _mm_mask_storeu_epi8(to, part.mask, _mm512_cvtepi32_epi8(reinterpret_cast<__m512i>(x)));
+}
+#elif defined(__AVX2__)
+DUNNOCK_INLINE Vec load(const float* from, Part part) {
+    return _mm256_maskload_ps(from, reinterpret_cast<__m256i>(part.present()));
+}
+// A masked store is very slow on AMD processors.
+DUNNOCK_INLINE void store(float* to, Vec x, Part part) { store_lanes(to, x.v, part); }
+DUNNOCK_INLINE Ints load_codes(const std::int8_t* from, Part part) {
+    return reinterpret_cast<Ints>(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(load_lanes<long long>(from, part))));
+}
+DUNNOCK_INLINE void store_codes(std::int8_t* to, Ints x, Part part) {
+    const __m256i low_bytes = _mm256_shuffle_epi8(reinterpret_cast<__m256i>(x), _mm256_set1_epi32(0x0c080400));
+    const __m128i joined =
+        _mm_unpacklo_epi32(_mm256_castsi256_si128(low_bytes), _mm256_extracti128_si256(low_bytes, 1));
+    store_lanes(to, _mm_cvtsi128_si64(joined), part);
+}
+#else
+DUNNOCK_INLINE Vec load(const float* from, Part part) { return load_lanes<Floats>(from, part); }
+DUNNOCK_INLINE void store(float* to, Vec x, Part part) { store_lanes(to, x.v, part); }
+DUNNOCK_INLINE Ints load_codes(const std::int8_t* from, Part part) {
+    return __builtin_convertvector(load_lanes<Codes>(from, part), Ints);
+}
+DUNNOCK_INLINE void store_codes(std::int8_t* to, Ints x, Part part) {
+    store_lanes(to, __builtin_convertvector(x, Codes), part);
+}
+#endif
+
+[[gnu::noinline]] inline Vec gather(const float* from, Index stride, int count) {
+    Floats x{};
+    for (int lane = 0; lane < count; ++lane) x[lane] = read<float>(from + lane * stride);
+    return x;
+}
+[[gnu::noinline]] inline void scatter(float* to, Index stride, Vec x, int count) {
+    for (int lane = 0; lane < count; ++lane) write(to + lane * stride, x.v[lane]);
+}
+template <typename Lanes>
+DUNNOCK_INLINE Vec load(const float* from, Index stride, Lanes part) {
+    return stride == 1 ? load(from, part) : gather(from, stride, part.count);
+}
+template <typename Lanes>
+DUNNOCK_INLINE void store(float* to, Index stride, Vec x, Lanes part) {
+    stride == 1 ? store(to, x, part) : scatter(to, stride, x, part.count);
+}
+
+DUNNOCK_INLINE Vec load_float16(const void* from) {
+#if defined(__AVX512F__)
+    return _mm512_cvtph_ps(read<__m256i>(from));
+#elif defined(__F16C__)
+    return _mm256_cvtph_ps(read<__m128i>(from));
+#else
+    const Words bits = __builtin_convertvector(read<Halves>(from), Words), magnitude = bits & 0x7fffU;
+    const Ints size = reinterpret_cast<Ints>(magnitude);
+    const Words bias = size >= 0x7c00 ? Words{} + (224U << 23) : Words{} + (112U << 23);
+    const Vec value = select(size < 0x400, to_floats(size) * 0x1p-24F, from_bits((magnitude << 13) + bias));
+    return with_sign_of(value, from_bits(bits << 16));
+#endif
+}
+
+// Calls body(first element, lanes) along a row: with Whole while it can, then once with a Part.
+template <typename Body>
+DUNNOCK_INLINE void along(Index count, Body body) {
+    Index i = 0;
+    for (; i + lanes <= count; i += lanes) body(i, Whole{});
+    if (i < count) body(i, Part(count - i));
+}
+
+// Each file fills in its own kernels.
+void add_gemm(Kernels& kernels);
+void add_gemm_int8(Kernels& kernels);
+void add_depthwise(Kernels& kernels);
+void add_winograd(Kernels& kernels);
+void add_map(Kernels& kernels);
+void add_copy(Kernels& kernels);
+void add_lines(Kernels& kernels);
+void add_image(Kernels& kernels);
+
+}  // namespace dunnock::cpu::DUNNOCK_TIER

@@ -1,0 +1,102 @@
+#include <cstring>
+
+#include "layer/cpu/steps/walk.h"
+
+namespace dunnock::cpu {
+namespace {
+
+class CopyStep final : public Step {
+public:
+    CopyStep(const Target& target, const Node& node) : Step(target, node, "copy") {
+        double elements = 0;
+        for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+            regions_.push_back(arranged(node.inputs[i], node.outputs[i]));
+            elements += static_cast<double>(node.outputs[i].count());
+        }
+        shares = target.shares_for(elements / kernels_.lanes * 3);
+        for (Region& region : regions_) region.dealt = axis_to_deal(region);
+    }
+
+    void run(const Frame& frame, int share) const override {
+        for (Region region : regions_) {
+            View &from = region.from, &to = region.to;
+            const Range part = part_of(to[region.dealt].extent, share, shares);
+            if (part.size() == 0) continue;
+            narrow(from, region.dealt, part), narrow(to, region.dealt, part);
+            const int outer = to.rank - 3;
+            CopyBox box{};
+            for (int axis = 0; axis < 3; ++axis) {
+                box.extent[axis] = to[outer + axis].extent;
+                box.source[axis] = from[outer + axis].stride;
+                box.target[axis] = to[outer + axis].stride;
+            }
+            for (Index i = 0, count = count_of(to, outer); i < count; ++i) {
+                kernels_.copy(static_cast<int>(size_of(to.type)), box, frame.at<void>(from, offset_of(from, outer, i)),
+                              frame.at<void>(to, offset_of(to, outer, i)));
+            }
+        }
+    }
+
+private:
+    struct Region {
+        View from, to;
+        int dealt = 0;  // the axis that threads divide
+    };
+
+    // The kernel takes the last three axes. The one that is dense in the source goes next to last, for a transpose.
+    static Region arranged(View from, View to) {
+        while (to.rank < 3) from.insert(0, {}), to.insert(0, {});
+        for (int axis = 0; axis < to.rank - 2 && from.last().stride != 1; ++axis) {
+            if (from[axis].stride != 1 || from[axis].extent == 1) continue;
+            std::rotate(&from[axis], &from[axis + 1], &from[from.rank - 1]);
+            std::rotate(&to[axis], &to[axis + 1], &to[to.rank - 1]);
+            break;
+        }
+        return {from, to};
+    }
+
+    // The source's outermost axis that is long enough, since that is how its producer dealt it.
+    int axis_to_deal(const Region& region) const {
+        const auto merit = [&](int axis) {
+            const graph::Axis& a = region.from[axis];
+            return std::pair(std::min(a.extent, 8 * shares), std::abs(a.stride));
+        };
+        int best = 0;
+        for (int axis = 1; axis < region.from.rank; ++axis) best = merit(axis) > merit(best) ? axis : best;
+        return best;
+    }
+
+    std::vector<Region> regions_;
+};
+
+class GatherStep final : public Step {
+public:
+    GatherStep(const Target& target, const Node& node) : Step(target, node, "gather") {
+        shares = target.shares_for(static_cast<double>(node.outputs[0].count()) / 8);
+    }
+
+    void run(const Frame& frame, int share) const override {
+        const View &table = node_.inputs[0], &indices = node_.inputs[1], &out = node_.outputs[0];
+        const Range rows = part_of(count_of(out, 2), share, shares);
+        for (Index row = rows.begin; row < rows.end; ++row) {
+            std::int32_t index = 0;
+            std::memcpy(&index, frame.at<void>(indices, offset_of(indices, 2, row)), sizeof index);
+            const Index source = row / out[1].extent * table[0].stride +
+                                 Index{std::clamp(index, 0, table[1].extent - 1)} * table[1].stride;
+            std::memcpy(frame.at<void>(out, offset_of(out, 2, row)), frame.at<void>(table, source),
+                        out[2].extent * size_of(out.type));
+        }
+    }
+};
+
+}  // namespace
+
+void add_steps(const Target& target, const Node& node, const graph::Copy& /*copy*/, Steps& steps) {
+    steps.push_back(std::make_unique<CopyStep>(target, node));
+}
+
+void add_steps(const Target& target, const Node& node, const graph::Gather& /*gather*/, Steps& steps) {
+    steps.push_back(std::make_unique<GatherStep>(target, node));
+}
+
+}  // namespace dunnock::cpu

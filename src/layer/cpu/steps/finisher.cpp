@@ -1,0 +1,71 @@
+#include "layer/cpu/steps/finisher.h"
+
+#include <utility>
+
+#include "layer/cpu/steps/walk.h"
+
+namespace dunnock::cpu {
+
+using graph::Link;
+using graph::Op;
+
+Finisher::Finisher(const Kernels& kernels, const Node& node, int first_operand, bool kernel_quantizes)
+    : kernels_(kernels), node_(node), first_operand_(first_operand), rest_(node.chain), rows_{node.outputs[0]} {
+    rows_.insert(rows_.end(), node.inputs.begin() + first_operand, node.inputs.end());
+    for (View& view : rows_) view[view.rank - 1].extent = 1;
+    graph::coalesce(rows_);
+
+    if (const auto* conv = std::get_if<graph::Conv>(&node.primitive)) {
+        epilogue_.scale = static_cast<const float*>(conv->scale.data);
+        epilogue_.bias = static_cast<const float*>(conv->bias.data);
+    }
+    if (std::any_of(rest_.begin(), rest_.end(), [](const Link& link) { return link.operand == Link::start; })) return;
+    const auto next_is = [&](Op op) { return !rest_.empty() && rest_[0].function.op == op; };
+    const auto take = [&] { return std::exchange(rest_, rest_.subspan(1))[0]; };
+
+    if (next_is(Op::add) && rest_[0].operand > 0 &&
+        node.inputs[rest_[0].operand].unit_stride(node.outputs[0].rank - 1)) {
+        residual_ = take().operand;
+    }
+    if ((next_is(Op::clip) || next_is(Op::leaky_relu)) && rest_[0].operand == Link::constant) {
+        const graph::Function function = take().function;
+        epilogue_.activation = function.op == Op::clip ? Epilogue::Activation::clip : Epilogue::Activation::leaky;
+        epilogue_.low = function.y;
+        epilogue_.high = function.z;
+    }
+    if (kernel_quantizes && node.outputs[0].type == DataType::int8 && rest_.size() == 1 && next_is(Op::quantize) &&
+        rest_[0].operand == Link::constant) {
+        epilogue_.quantizes = true;
+        epilogue_.code_scale = take().function.y;
+    }
+}
+
+Finisher::Place Finisher::place(const Frame& frame, Index row, Index column, Block<float> temporary) const {
+    const auto block_of = [&](const View& view, const View& rows) -> Block<void> {
+        const Index stride = view.last().extent == 1 ? 1 : view.last().stride;
+        return {frame.at<void>(view, offset_of(rows, rows.rank, row) + column * stride), rows.last().stride, stride};
+    };
+    Place place{epilogue_, {}, block_of(node_.outputs[0], rows_[0])};
+    for (std::size_t input = first_operand_; input < node_.inputs.size(); ++input) {
+        const Block<void> block = block_of(node_.inputs[input], rows_[input - first_operand_ + 1]);
+        place.operands[input] = {block.data, block.pitch, block.stride};
+    }
+    Epilogue& e = place.epilogue;
+    if (e.scale != nullptr) e.scale += column;
+    if (e.bias != nullptr) e.bias += column;
+    if (residual_ > 0) {
+        e.residual = static_cast<const float*>(place.operands[residual_].data);
+        e.residual_pitch = place.operands[residual_].pitch;
+    }
+    e.out = needs_temporary() ? temporary.data : place.out.data;
+    e.out_pitch = needs_temporary() ? temporary.pitch : place.out.pitch;
+    place.operands[0] = {e.out, e.out_pitch};
+    return place;
+}
+
+void Finisher::complete(const Place& place, Index rows, Index columns) const {
+    if (!done_in_registers())
+        run_chain(kernels_, node_, rest_, DataType::float32, place.operands, place.out, rows, columns);
+}
+
+}  // namespace dunnock::cpu

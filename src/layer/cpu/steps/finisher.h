@@ -1,0 +1,42 @@
+#pragma once
+
+#include "layer/cpu/steps/chain.h"
+
+namespace dunnock::cpu {
+
+// Takes a product's sums through its node's chain to the output, seen as rows by columns (the last axis).
+// The links that the kernel's Epilogue can do are done in registers; the rest follow while the block is in cache.
+class Finisher {
+public:
+    // A block's place. The kernel writes through `epilogue`; then `complete` does the rest.
+    struct Place {
+        Epilogue epilogue;
+        Operands operands;
+        Block<void> out;
+    };
+
+    // `first_operand` is the node's first input that belongs to its chain.
+    Finisher(const Kernels& kernels, const Node& node, int first_operand, bool kernel_quantizes);
+
+    // Rows are evenly spaced, in the output and in each operand, within every run of this many.
+    Index period() const { return rows_[0].last().extent; }
+    // Whether the kernel needs a temporary block of floats to write to.
+    bool needs_temporary() const { return node_.outputs[0].type != DataType::float32 && !epilogue_.quantizes; }
+    bool done_in_registers() const { return rest_.empty() && !needs_temporary(); }
+    // The node's input that the Epilogue adds, or 0.
+    int residual() const { return residual_; }
+    double cycles_per_vector() const { return 1 + chain_cycles(rest_); }
+
+    Place place(const Frame& frame, Index row, Index column, Block<float> temporary = {}) const;
+    void complete(const Place& place, Index rows, Index columns) const;
+
+private:
+    const Kernels& kernels_;
+    const Node& node_;
+    int first_operand_, residual_ = 0;
+    Epilogue epilogue_;
+    std::span<const graph::Link> rest_;
+    std::vector<View> rows_;  // of the output, then of each operand
+};
+
+}  // namespace dunnock::cpu

@@ -1,0 +1,81 @@
+// Pooling and resizing, a run of output pixels at a time.
+#include "layer/cpu/steps/walk.h"
+
+namespace dunnock::cpu {
+namespace {
+
+double vectors_in(const Kernels& kernels, const View& image) {
+    return static_cast<double>(count_of(image, image.rank - 1)) * divide_up(image.last().extent, kernels.lanes);
+}
+
+class PoolStep final : public Step {
+public:
+    PoolStep(const Target& target, const Node& node, const graph::Pool& pool)
+        : Step(target, node, "pool"), pool_(pool) {
+        shares =
+            target.shares_for(2 * vectors_in(kernels_, node.inputs[0]) + 4 * vectors_in(kernels_, node.outputs[0]));
+    }
+
+    void run(const Frame& frame, int share) const override {
+        const View &in = node_.inputs[0], &out = node_.outputs[0];
+        const Index width = out[3].extent;
+        for_each_piece(part_of(count_of(out, 4), share, shares), width, width, [&](Range run) {
+            const Index row = run.begin / width, plane = row / out[2].extent, sample = plane / out[1].extent;
+            const graph::PoolSpan deep = pool_.spans[0][plane % out[1].extent],
+                                  high = pool_.spans[1][row % out[2].extent];
+            const bool meets = deep.begin < deep.end && high.begin < high.end;
+            const Index first =
+                sample * in[0].stride + Index{deep.begin} * in[1].stride + Index{high.begin} * in[2].stride;
+            kernels_.pool({pool_.kind, frame.at(in, meets ? first : 0), meets ? deep.end - deep.begin : 0,
+                           meets ? high.end - high.begin : 0, in[1].stride, in[2].stride, in[3].stride,
+                           &pool_.spans[2][run.begin - row * width], static_cast<int>(run.size()), out[4].extent,
+                           deep.weight * high.weight, frame.at(out, offset_of(out, 4, run.begin)), out[3].stride});
+        });
+    }
+
+private:
+    const graph::Pool& pool_;
+};
+
+class ResizeStep final : public Step {
+public:
+    ResizeStep(const Target& target, const Node& node, const graph::Resize& resize)
+        : Step(target, node, "resize"), resize_(resize) {
+        shares =
+            target.shares_for(vectors_in(kernels_, node.outputs[0]) * (2 + resize.rows.taps * resize.columns.taps));
+        reserve<const float*>(resize.rows.taps);
+    }
+
+    void run(const Frame& frame, int share) const override {
+        const View &in = node_.inputs[0], &out = node_.outputs[0];
+        const graph::ResizeAxis &high = resize_.rows, &wide = resize_.columns;
+        const Index width = out[2].extent;
+        auto* rows = frame.scratch<const float*>(share, 0);
+        for_each_piece(part_of(count_of(out, 3), share, shares), width, width, [&](Range run) {
+            const Index row = run.begin / width, y = row % out[1].extent * high.taps,
+                        x = (run.begin - row * width) * wide.taps;
+            for (int tap = 0; tap < high.taps; ++tap) {
+                rows[tap] =
+                    frame.at(in, row / out[1].extent * in[0].stride + Index{high.sources[y + tap]} * in[1].stride);
+            }
+            kernels_.blend({rows, &high.weights[y], high.taps, &wide.sources[x], &wide.weights[x], wide.taps,
+                            in[2].stride, static_cast<int>(run.size()), out[3].extent,
+                            frame.at(out, offset_of(out, 3, run.begin)), out[2].stride});
+        });
+    }
+
+private:
+    const graph::Resize& resize_;
+};
+
+}  // namespace
+
+void add_steps(const Target& target, const Node& node, const graph::Pool& pool, Steps& steps) {
+    steps.push_back(std::make_unique<PoolStep>(target, node, pool));
+}
+
+void add_steps(const Target& target, const Node& node, const graph::Resize& resize, Steps& steps) {
+    steps.push_back(std::make_unique<ResizeStep>(target, node, resize));
+}
+
+}  // namespace dunnock::cpu

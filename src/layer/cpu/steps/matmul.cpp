@@ -1,0 +1,96 @@
+#include "layer/cpu/steps/conv.h"
+#include "layer/cpu/steps/finisher.h"
+#include "layer/cpu/steps/walk.h"
+
+namespace dunnock::cpu {
+namespace {
+
+// The second operand is packed into panels a block at a time, which then serve as a GEMM's weights.
+class MatMulStep final : public Step {
+public:
+    MatMulStep(const Target& target, const Node& node)
+        : Step(target, node, "matmul"),
+          leading_(node.outputs[0].rank - 2),
+          height_(node.outputs[0][leading_].extent),
+          width_(node.outputs[0].last().extent),
+          depth_(node.inputs[0].last().extent),
+          rows_(count_of(node.outputs[0], leading_ + 1)),
+          panels_(divide_up(width_, panel_width)),
+          block_panels_(std::min(panels_, std::clamp<Index>(1024 / depth_, 1, 6) * 4)),
+          finisher_(kernels_, node, 2, false),
+          grid_(target.shares_for(static_cast<double>(rows_ + 4 * rows_ / height_) *
+                                  static_cast<double>(panels_ * depth_) / 2),
+                rows_, std::min<Index>(height_, 48), panels_) {
+        shares = grid_.shares();
+        steps_at_ = reserve<int>(depth_);
+        rows_at_ = reserve<int>(chunk_rows);
+        packed_at_ = reserve<float>(block_panels_ * panel_width * depth_);
+        temporary_at_ = reserve<float>(finisher_.needs_temporary() ? chunk_rows * block_panels_ * panel_width : 0);
+    }
+
+    void run(const Frame& frame, int share) const override {
+        const View& a = node_.inputs[0];
+        int* steps = frame.scratch<int>(share, steps_at_);
+        int* rows = frame.scratch<int>(share, rows_at_);
+        for (Index k = 0; k < depth_; ++k) steps[k] = static_cast<int>(k * a.last().stride);
+        for (Index r = 0; r < std::min(chunk_rows, height_); ++r) rows[r] = static_cast<int>(r * a[leading_].stride);
+        const Range panels = grid_.panels(panels_, share);
+        for_each_piece(grid_.rows(rows_, share), height_, height_, [&](Range matrix) {
+            for (Index panel = panels.begin; panel < panels.end; panel += block_panels_) {
+                const Index end = std::min(width_, std::min(panels.end, panel + block_panels_) * panel_width);
+                const Range columns{panel * panel_width, end};
+                pack(frame, matrix.begin / height_, columns, frame.scratch(share, packed_at_));
+                for_each_piece(matrix, finisher_.period(), chunk_rows,
+                               [&](Range chunk) { multiply(frame, share, chunk, columns); });
+            }
+        });
+    }
+
+private:
+    static constexpr Index chunk_rows = 48;
+
+    void pack(const Frame& frame, Index matrix, Range columns, float* packed) const {
+        const View& b = node_.inputs[1];
+        const Index stride = b.last().stride, whole = columns.size() / panel_width, left = columns.size() % panel_width;
+        const auto copy = [&](Index panel, Index panels, Index width) {
+            const CopyBox box{{static_cast<int>(panels), static_cast<int>(depth_), static_cast<int>(width)},
+                              {stride * panel_width, b[leading_].stride, stride},
+                              {depth_ * panel_width, panel_width, 1}};
+            const Index first = offset_of(b, leading_, matrix) + (columns.begin + panel * panel_width) * stride;
+            kernels_.copy(sizeof(float), box, frame.at(b, first), packed + panel * depth_ * panel_width);
+        };
+        if (whole > 0) copy(0, whole, panel_width);
+        if (left > 0) copy(whole, 1, left);  // the lanes beyond hold stale numbers, whose sums are not stored
+    }
+
+    void multiply(const Frame& frame, int share, Range rows, Range columns) const {
+        const View& a = node_.inputs[0];
+        const Block<float> temporary{frame.scratch(share, temporary_at_), columns.size()};
+        const Finisher::Place place = finisher_.place(frame, rows.begin, columns.begin, temporary);
+        kernels_.gemm({.a = frame.at(a, offset_of(a, leading_ + 1, rows.begin)),
+                       .rows = frame.scratch<int>(share, rows_at_),
+                       .row_count = static_cast<int>(rows.size()),
+                       .steps = frame.scratch<int>(share, steps_at_),
+                       .depth = static_cast<int>(depth_),
+                       .kind = Weights::float32,
+                       .weights = frame.scratch<std::byte>(share, packed_at_),
+                       .panel_bytes = depth_ * panel_width * Index{sizeof(float)},
+                       .columns = static_cast<int>(columns.size()),
+                       .epilogue = place.epilogue});
+        finisher_.complete(place, rows.size(), columns.size());
+    }
+
+    int leading_;
+    Index height_, width_, depth_, rows_, panels_, block_panels_;
+    Finisher finisher_;
+    Grid grid_;
+    std::size_t steps_at_, rows_at_, packed_at_, temporary_at_;
+};
+
+}  // namespace
+
+void add_steps(const Target& target, const Node& node, const graph::MatMul& /*matmul*/, Steps& steps) {
+    steps.push_back(std::make_unique<MatMulStep>(target, node));
+}
+
+}  // namespace dunnock::cpu
