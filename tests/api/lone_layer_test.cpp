@@ -56,6 +56,13 @@ TEST(LoneLayer, TakesAnyNumberOfBlobsThatItsTypeDoes) {
     ASSERT_EQ(slice->forward({mat({3}, {1, 2, 3})}, parts, Option()), 0);
     expect_close(parts, {one, mat({2}, {2, 3})}, 0);
     EXPECT_NE(slice->forward({}, parts, Option()), 0);
+
+    const std::unique_ptr<Layer> reshape(create_layer("Reshape"));
+    params.set(6, "1w,-1");
+    ASSERT_EQ(reshape->load_param(params), 0);
+    parts.resize(1);
+    ASSERT_EQ(reshape->forward({Mat(6), Mat(2)}, parts, Option()), 0);
+    EXPECT_EQ(Shape::of(parts[0]), (Shape{3, 2}));
 }
 
 }  // namespace
