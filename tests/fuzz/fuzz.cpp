@@ -73,12 +73,14 @@ void load_weights_and_run(Net& net, std::vector<Mat> inputs, unsigned seed) {
     net.opt.backend = Backend::reference;
     net.opt.num_threads = 1;
     const std::uint32_t floats = seed % 2 == 0 ? WeightStream::float32_tag : WeightStream::float16_tag;
-    if (net.load_model(InventedWeights(floats)) != 0 && net.load_model(InventedWeights(WeightStream::int8_tag)) != 0) return;
+    if (net.load_model(InventedWeights(floats)) != 0 && net.load_model(InventedWeights(WeightStream::int8_tag)) != 0)
+        return;
     while (inputs.size() < std::min<std::size_t>(net.input_indexes().size(), 8)) {
         fill_plausibly(inputs.emplace_back(8, 6, 3), seed);
     }
 
-    Extractor reference = fed_extractor(net, Backend::reference, inputs), cpu = fed_extractor(net, Backend::cpu, inputs);
+    Extractor reference = fed_extractor(net, Backend::reference, inputs),
+              cpu = fed_extractor(net, Backend::cpu, inputs);
     Forecast forecast;
     if (reference.forecast(forecast) != 0) return;
     for (const int blob : cheap_blobs(net, forecast)) {
@@ -88,7 +90,8 @@ void load_weights_and_run(Net& net, std::vector<Mat> inputs, unsigned seed) {
         if (plain_status != 0 || shape.dims == 0) continue;
         insist(fast_status == 0, "only the reference back end runs this:", fast_status.message());
         for (const Mat& result : {plain, fast}) {
-            insist(Shape::of(result) == Shape::of(shape) && result.n == shape.n, "a result is not of its forecast shape");
+            insist(Shape::of(result) == Shape::of(shape) && result.n == shape.n,
+                   "a result is not of its forecast shape");
         }
     }
 }

@@ -101,18 +101,22 @@ private:
     }
 
     std::string number() {
-        constexpr std::array odd{"-1",  "-2",   "-233", "-234",  "233",  "16",   "17",  "64",      "101",        "400",        "611",
-                                 "0.5", "-0.5", "1e30", "1e-30", "inf",  "-inf", "nan", "1048576", "2147483647", "-2147483648"};
+        constexpr std::array odd{"-1",    "-2",  "-233", "-234", "233",     "16",         "17",
+                                 "64",    "101", "400",  "611",  "0.5",     "-0.5",       "1e30",
+                                 "1e-30", "inf", "-inf", "nan",  "1048576", "2147483647", "-2147483648"};
         return below(4) == 0 ? odd[below(odd.size())] : to_text(below(1 + below(12)));
     }
 
     std::string list(bool extents) {
         std::string text;
-        for (std::size_t left = 1 + below(4); left > 0; --left) text += (extents ? to_text(1 + below(9)) : number()) + ",";
+        for (std::size_t left = 1 + below(4); left > 0; --left)
+            text += (extents ? to_text(1 + below(9)) : number()) + ",";
         return text;
     }
 
-    std::string parameter() { return format("{}={}", below(below(2) == 0 ? 6 : 30), below(4) == 0 ? list(false) : number()); }
+    std::string parameter() {
+        return format("{}={}", below(below(2) == 0 ? 6 : 30), below(4) == 0 ? list(false) : number());
+    }
 
     template <typename Change>
     void change_number(Line& line, Change change) {
@@ -129,7 +133,8 @@ private:
         const auto factor = static_cast<std::int64_t>(2 + below(4));
         const std::size_t at = below(lines.size());
         for (const std::size_t index : {at, below(2) == 0 ? at : below(lines.size())}) {
-            change_number(lines[index], [&](const std::string& old) { return to_text(parse_int(old).value_or(1) * factor); });
+            change_number(lines[index],
+                          [&](const std::string& old) { return to_text(parse_int(old).value_or(1) * factor); });
         }
     }
 
@@ -145,7 +150,8 @@ void try_input(std::string_view input) {
     std::vector<Mat> inputs;
     try {
         for (const LayerLine& line : read_text_graph(text, "").layers) {
-            if (line.type == "Input") inputs.resize(inputs.size() + line.outputs.size(), input_of(line.params, inputs.size() + 1));
+            if (line.type == "Input")
+                inputs.resize(inputs.size() + line.outputs.size(), input_of(line.params, inputs.size() + 1));
         }
     } catch (const Error&) {
         return;
@@ -155,7 +161,8 @@ void try_input(std::string_view input) {
 
 }  // namespace dunnock::fuzz
 
-extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t max_size, unsigned seed) {
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t max_size,
+                                               unsigned seed) {
     using namespace dunnock::fuzz;
     Mutator mutator(seed);
     if (mutator.below(10) == 0) return LLVMFuzzerMutate(data, size, max_size);
@@ -169,8 +176,9 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
 }
 
 // One model's layers after another's.
-extern "C" std::size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* first, std::size_t first_size, const std::uint8_t* second,
-                                                 std::size_t second_size, std::uint8_t* out, std::size_t max_size, unsigned /*seed*/) {
+extern "C" std::size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* first, std::size_t first_size,
+                                                 const std::uint8_t* second, std::size_t second_size, std::uint8_t* out,
+                                                 std::size_t max_size, unsigned /*seed*/) {
     using namespace dunnock::fuzz;
     std::string text(first, first + first_size);
     for (const Line& line : split({reinterpret_cast<const char*>(second), second_size})) {

@@ -54,7 +54,7 @@ TEST(TextGraph, FilesAsPeopleSaveThemReadAlike) {
 }
 
 TEST(TextGraph, TakesAnyNameAndAnyQuotedString) {
-    const std::string name = std::string(1000, 'n') + "/\xE6\xA8\xA1=1";
+    const std::string name = format("{}{}", std::string(1000, 'n'), "/\xE6\xA8\xA1=1");
     const GraphFile graph = read_text_graph(
         "7767517 1 2\nT " + name + " 1 1 123 " + name + " 0=\" a, b\" 1=\"\" 2=\"fourteen_bytes\" -23303=0", "");
     EXPECT_EQ(graph.blobs, (std::vector<std::string>{"123", name}));
