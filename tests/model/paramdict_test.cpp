@@ -39,10 +39,20 @@ TEST(ParamDict, NumbersMeanThemselvesInEitherSlot) {
 }
 
 TEST(ParamDict, ReadsEverySpellingOfAFloat) {
-    const std::pair<const char*, float> cases[] = {
-        {".5", 0.5F},       {"5.", 5},           {"1E2", 100},           {"0.12345678901234567", 0.12345679F},
-        {"inf", INFINITY},  {"-Inf", -INFINITY}, {"Infinity", INFINITY}, {"0.0000000001", 1e-10F},
-        {"1e39", INFINITY}, {"1e-400", 0},       {"5000000000", 5e9F},   {"-3.402823e+38", -3.402823e38F}};
+    const std::pair<const char*, float> cases[] = {{".5", 0.5F},
+                                                   {"5.", 5},
+                                                   {"2.f", 2},
+                                                   {"-1.5e1F", -15},
+                                                   {"1E2", 100},
+                                                   {"0.12345678901234567", 0.12345679F},
+                                                   {"inf", INFINITY},
+                                                   {"-Inf", -INFINITY},
+                                                   {"Infinity", INFINITY},
+                                                   {"0.0000000001", 1e-10F},
+                                                   {"1e39", INFINITY},
+                                                   {"1e-400", 0},
+                                                   {"5000000000", 5e9F},
+                                                   {"-3.402823e+38", -3.402823e38F}};
     for (const auto& [text, value] : cases) EXPECT_EQ(spelled(text).get(0, 7.F), value) << text;
     EXPECT_TRUE(std::isnan(spelled("nan").get(0, 0.F)));
 }

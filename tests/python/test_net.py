@@ -95,7 +95,7 @@ def test_forecast_profile_and_several_outputs(load):
     assert extractor.forecast().shapes == [(5, 3), (5, 2), (5, 3)]
     assert extractor.forecast().bytes >= 100
     extractor.set_profile(True)
-    assert [np.shape(mat) for mat in extractor.extract_all(["y", "z"])] == [(5, 2), (5, 3)]
+    assert [mat.numpy().shape for mat in extractor.extract_all(["y", "z"])] == [(5, 2), (5, 3)]
     assert {name for step in extractor.profile() for name in step.layers} >= {"fc", "act"}
 
 
