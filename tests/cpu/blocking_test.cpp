@@ -1,0 +1,59 @@
+// Shapes large enough to be cut into several boxes, chunks and blocks, and dealt to threads in each way.
+#include <cmath>
+
+#include "support/support.h"
+
+namespace dunnock::test {
+namespace {
+
+struct Layout {
+    int inputs, height, width, outputs, kernel, stride = 1, groups = 1, dilation = 1;
+};
+
+class CpuBlocking : public testing::TestWithParam<Layout> {
+protected:
+    // A pooling in front makes the input channels-last, and a residual and a Swish follow where they can.
+    void check_convolution(DataType storage) {
+        const Layout& l = GetParam();
+        const bool int8 = storage == DataType::int8;
+        const int row = l.inputs / l.groups * l.kernel * l.kernel;
+        const float bound = int8 ? 127 : 1.7F / std::sqrt(static_cast<float>(row));
+        TestModel model{"Input in 0 1 x", l.inputs > 4 ? "Pooling pool 1 1 x p 1=1" : "Noop pass 1 1 x p"};
+        model.layer("ConvolutionDepthWise", {"p"}, {"c"},
+                    format("0={} 1={} 2={} 3={} 4={} 5=1 6={} 7={} 8={}", l.outputs, l.kernel, l.dilation, l.stride,
+                           l.kernel / 2 * l.dilation, l.outputs * row, l.groups, int8 ? 2 : 0));
+        model.tagged(random.mat(Shape{l.outputs * row}.as(storage), -bound, bound), storage)
+            .raw(random.mat({l.outputs}));
+        if (int8) model.raw(mat({2}, {1000, 100}));
+        model.line(l.inputs == l.outputs && l.stride == 1 ? "BinaryOp add 2 1 c p s" : "Noop skip 1 1 c s");
+        model.line("Swish act 1 1 s y");
+        expect_backends_agree(model, {random.mat({l.inputs, l.height, l.width})}, 2e-4F);
+    }
+
+    Random random;
+};
+
+TEST_P(CpuBlocking, Float16Weights) { check_convolution(DataType::float16); }
+TEST_P(CpuBlocking, Int8) { check_convolution(DataType::int8); }
+
+INSTANTIATE_TEST_SUITE_P(Convolutions, CpuBlocking,
+                         testing::Values(Layout{3, 70, 150, 24, 3, 2}, Layout{3, 9, 900, 8, 7, 2},
+                                         Layout{40, 45, 38, 40, 3}, Layout{144, 9, 10, 144, 3},
+                                         Layout{200, 5, 5, 210, 3}, Layout{64, 14, 14, 96, 3, 1, 2},
+                                         Layout{24, 40, 41, 144, 1}, Layout{600, 11, 11, 420, 1},
+                                         Layout{2000, 1, 1, 300, 1}, Layout{72, 30, 31, 40, 1, 2},
+                                         Layout{20, 33, 33, 20, 3, 1, 1, 30}, Layout{58, 40, 160, 58, 3, 1, 58},
+                                         Layout{240, 19, 19, 240, 5, 2, 240}, Layout{48, 20, 20, 48, 3, 2, 6}));
+
+TEST(CpuLines, LongAxesAreDealtToThreads) {
+    Random random;
+    for (const char* line :
+         {"Pooling op 1 1 p y 0=1 4=1", "Pooling op 1 1 p y 0=0 4=1", "Softmax op 1 1 p y",
+          "Softmax op 1 1 p y 0=2 1=1", "GroupNorm op 1 1 p y 0=4 1=40 3=0", "Permute op 1 1 p y 0=1",
+          "LayerNorm op 1 1 x y 0=70 2=0", "ShuffleChannel op 1 1 p y 0=2", "MatMul op 2 1 p x y 0=1"}) {
+        expect_backends_agree({"Input in 0 1 x", "Pooling pool 1 1 x p 1=1", line}, {random.mat({40, 60, 70})});
+    }
+}
+
+}  // namespace
+}  // namespace dunnock::test
