@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <variant>
 #include <vector>
@@ -105,6 +107,20 @@ constexpr std::array<float, 4> cubic_weights(float t) {
 
 enum class SampleKind { linear, nearest, cubic };
 enum class SampleBorder { zeros, clamp, reflect_at_centres, reflect_at_edges };
+
+// Where a position on an axis of `length` pixels reads. A reflection repeats.
+inline float inside_border(SampleBorder border, float p, float length) {
+    const auto fold = [](float v, float most) {
+        return most == 0 ? 0 : most - std::abs(std::fmod(std::abs(v), 2 * most) - most);
+    };
+    switch (border) {
+        case SampleBorder::zeros: return p;
+        case SampleBorder::clamp: return std::clamp(p, 0.0F, length - 1);
+        case SampleBorder::reflect_at_centres: return fold(p, length - 1);
+        case SampleBorder::reflect_at_edges: return std::clamp(fold(p + 0.5F, length) - 0.5F, 0.0F, length - 1);
+    }
+    return p;
+}
 
 // Image [N,D,H,W,C] at positions [N,D',H',W',2 or 3] (x, y, z, in pixels) to [N,D',H',W',C], channels with stride 1.
 // The rules are GridSample's; a position that is not finite reads as outside. Cubic sampling has two coordinates.

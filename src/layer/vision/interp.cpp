@@ -76,7 +76,8 @@ class Interp final : public Operator {
             auto position = static_cast<float>(align_corners_ ? o * step : (o + 0.5) * step - 0.5);
             if (kind_ == Kind::linear) position = std::clamp(position, 0.0F, static_cast<float>(from - 1));
             const float t = position - std::floor(position);
-            const std::array weights = kind_ == Kind::linear ? std::array{1 - t, t, 0.0F, 0.0F} : cubic_weights(t);
+            const std::array weights =
+                kind_ == Kind::linear ? std::array{1 - t, t, 0.0F, 0.0F} : graph::cubic_weights(t);
             const std::int64_t first = static_cast<std::int64_t>(std::floor(position)) + 1 - axis.taps / 2;
             for (int tap = 0; tap < axis.taps; ++tap) {
                 axis.sources.push_back(static_cast<int>(std::clamp<std::int64_t>(first + tap, 0, from - 1)));

@@ -14,22 +14,6 @@ using graph::SampleKind;
 // A position in pixels: x, y and z.
 using Position = std::array<float, 3>;
 
-// Bounces between 0 and `far`.
-float fold(float position, float far) {
-    return far == 0 ? 0 : far - std::abs(std::fmod(std::abs(position), 2 * far) - far);
-}
-
-float bring_inside(float position, int extent, SampleBorder border) {
-    const auto last = static_cast<float>(extent - 1);
-    switch (border) {
-        case SampleBorder::zeros: return position;
-        case SampleBorder::clamp: return std::clamp(position, 0.0F, last);
-        case SampleBorder::reflect_at_centres: return fold(position, last);
-        case SampleBorder::reflect_at_edges: return std::clamp(fold(position + 0.5F, last + 1) - 0.5F, 0.0F, last);
-    }
-    return position;
-}
-
 // What one position reads along one axis. Taps outside the image are left out, and so read 0.
 class Taps {
 public:
@@ -40,7 +24,8 @@ public:
 
     Taps(float position, int extent, const Sample& sample) : extent_(extent) {
         if (!std::isfinite(position)) return;
-        if (sample.kind != SampleKind::cubic) position = bring_inside(position, extent, sample.border);
+        const auto length = static_cast<float>(extent);
+        if (sample.kind != SampleKind::cubic) position = inside_border(sample.border, position, length);
         const float below = std::floor(position), t = position - below;
         if (sample.kind == SampleKind::nearest) {
             add(std::floor(position + 0.5F), 1);
@@ -48,8 +33,8 @@ public:
             add(below, 1 - t);
             add(below + 1, t);
         } else {
-            for (float step = -1; const float weight : cubic_weights(t)) {
-                add(bring_inside(below + step++, extent, sample.border), weight);
+            for (float step = -1; const float weight : graph::cubic_weights(t)) {
+                add(inside_border(sample.border, below + step++, length), weight);
             }
         }
     }

@@ -13,7 +13,4 @@ void add_ssd_layers(Registry& registry);
 void add_yolo_layers(Registry& registry);
 void add_proposal_layer(Registry& registry);
 
-// The weights of the four taps around a point that lies `t` of the way from the second to the third.
-std::array<float, 4> cubic_weights(float t);
-
 }  // namespace dunnock

@@ -21,17 +21,6 @@ struct Taps {
     }
 };
 
-float inside_border(SampleBorder border, float p, float length) {
-    const auto fold = [](float v, float most) { return most - std::abs(std::abs(v) - most); };
-    switch (border) {
-        case SampleBorder::zeros: return p;
-        case SampleBorder::clamp: return std::clamp(p, 0.0F, length - 1);
-        case SampleBorder::reflect_at_centres: return fold(p, length - 1);
-        case SampleBorder::reflect_at_edges: return std::clamp(fold(p + 0.5F, length) - 0.5F, 0.0F, length - 1);
-    }
-    return p;
-}
-
 // Without a call to the library, which the baseline instruction set would make.
 float floored(float x) {
     if (!(std::abs(x) < 0x1p23F)) return x;
