@@ -87,6 +87,13 @@ Shape raised(const Shape& shape, int rank) {
     return result;
 }
 
+Shape by_name(const Shape& shape, int rank) {
+    if (shape.rank() == rank) return shape;
+    const Shape result = Shape(std::span<const int>(NamedAxes::of(shape).at_rank(rank).data(), rank)).as(shape.type);
+    require(result.count() == shape.count(), "{} does not go with an input of rank {}", shape, rank);
+    return result;
+}
+
 Shape broadcast(const Shape& a, const Shape& b) {
     Shape result = raised(a, b.rank());
     const Shape other = raised(b, a.rank());

@@ -42,6 +42,9 @@ Shape keeping(const Shape& shape, AxisSet axes);
 Shape dropping(const Shape& shape, AxisSet axes);
 // The shape with extents of 1 put in front, up to this rank.
 Shape raised(const Shape& shape, int rank);
+// The shape with the same w, h, d and c at another rank, which is how ncnn sees a further input of some layers.
+// Fails if that would lose an axis of more than one element.
+Shape by_name(const Shape& shape, int rank);
 // The shape that both stretch to under NumPy's rule; fails when there is none.
 Shape broadcast(const Shape& a, const Shape& b);
 

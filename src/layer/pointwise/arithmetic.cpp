@@ -68,7 +68,8 @@ class Eltwise final : public Operator {
 
     void infer(std::span<const Shape> in, std::span<Shape> out) const override {
         for (const Shape& shape : in) {
-            require(shape == in[0], "its inputs must have one shape, but {} follows {}", shape, in[0]);
+            require(by_name(shape, in[0].rank()) == in[0], "its inputs must have one shape, but {} follows {}", shape,
+                    in[0]);
         }
         out[0] = in[0];
     }
@@ -85,7 +86,9 @@ class Eltwise final : public Operator {
     void lower(Builder& b, std::span<const Value> in, std::span<const Shape> /*shapes*/,
                std::span<Value> out) const override {
         out[0] = b.mul(in[0], coefficients_[0]);
-        for (std::size_t k = 1; k < in.size(); ++k) out[0] = b.map(op_, out[0], b.mul(in[k], coefficients_[k]));
+        for (std::size_t k = 1; k < in.size(); ++k) {
+            out[0] = b.map(op_, out[0], b.mul(b.reshape(in[k], in[0].shape()), coefficients_[k]));
+        }
     }
 };
 

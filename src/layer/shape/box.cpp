@@ -148,13 +148,12 @@ class CopyTo final : public Mover<Operator> {
     Arity arity() const override { return {2, 2, 1, 1}; }
 
     Box box(const Shape& target, const Shape& source) const {
-        require(source.rank() <= target.rank(), "{} has more axes than {}, which it goes into", source, target);
         ByAxis first = starts_.empty() ? offsets_.at_rank(target.rank()) : ByAxis{};
         for (std::size_t k = 0; !starts_.empty() && k < listed_count(target, axes_, starts_.size()); ++k) {
             const int axis = listed_axis(target, axes_, k);
             first[axis] = start_position(starts_[k], target[axis]);
         }
-        return checked_box(target, first, NamedAxes::of(source).at_rank(target.rank()));
+        return checked_box(target, first, NamedAxes::of(by_name(source, target.rank())).at_rank(target.rank()));
     }
 
     void infer(std::span<const Shape> in, std::span<Shape> out) const override {

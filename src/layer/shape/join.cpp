@@ -13,8 +13,9 @@ class Concat final : public Mover<Operator> {
     void infer(std::span<const Shape> in, std::span<Shape> out) const override {
         const int axis = axis_in(in[0], axis_);
         out[0] = in[0];
-        for (const Shape& part : in.subspan(1)) {
-            require(part.rank() == in[0].rank() && part.with(axis, in[0][axis]) == in[0],
+        for (const Shape& input : in.subspan(1)) {
+            const Shape part = by_name(input, in[0].rank());
+            require(part.with(axis, in[0][axis]) == in[0],
                     "{} and {} cannot be joined along axis {}: their other extents must be equal", in[0], part, axis);
             out[0] = out[0].with(axis, std::int64_t{out[0][axis]} + part[axis]).as(common_type(out[0].type, part.type));
         }
@@ -24,15 +25,18 @@ class Concat final : public Mover<Operator> {
         const int axis = axis_in(Shape::of(in[0]), axis_);
         ByAxis first{};
         for (const Mat& part : in) {
-            paste(part, out[0], first, opt);
-            first[axis] += Shape::of(part)[axis];
+            const Shape shape = by_name(Shape::of(part), out[0].dims);
+            paste(reshaped(part, shape), out[0], first, opt);
+            first[axis] += shape[axis];
         }
     }
 
     void lower(Builder& b, std::span<const Value> in, std::span<const Shape> shapes,
                std::span<Value> out) const override {
         std::vector<Value> parts(in.begin(), in.end());
-        for (Value& part : parts) part = part.reinterpret(shapes[0].type);
+        for (Value& part : parts) {
+            part = b.reshape(part, by_name(part.shape(), shapes[0].rank())).reinterpret(shapes[0].type);
+        }
         out[0] = b.concat(parts, axis_in(shapes[0], axis_));
     }
 };

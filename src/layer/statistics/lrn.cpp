@@ -35,10 +35,9 @@ class Lrn final : public UnaryOperator {
         return in;
     }
 
-    // Across channels, an even size covers one channel more than it says.
     Reach reach(int axis) const {
-        if (region_ == Region::across_channels) return axis == 0 ? Reach{size_ / 2, size_ / 2} : Reach{};
-        return axis == 0 ? Reach{} : Reach{size_ / 2, size_ - 1 - size_ / 2};
+        const bool spanned = (axis == 0) == (region_ == Region::across_channels);
+        return spanned ? Reach{size_ / 2, size_ - 1 - size_ / 2} : Reach{};
     }
 
     void forward(const Mat& in, Mat& out, const Option& opt) const override {
