@@ -12,8 +12,7 @@ namespace dunnock::bench {
 // A short vector of sample values stands for each blob, and element-wise layers really run on those.
 class LevelTracker {
 public:
-    // Takes the graph's `source_values`.
-    explicit LevelTracker(const std::vector<Values>& sources);
+    explicit LevelTracker(std::size_t blobs);
 
     // Give it each layer in file order.
     Levels visit(const LayerLine& layer);

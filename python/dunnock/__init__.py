@@ -17,7 +17,6 @@ from dunnock._dunnock import (
     __version__,
     create_layer,
     get_cpu_count,
-    get_cpu_tier,
     layer_to_index,
 )
 from dunnock._layer import DataReader, DataReaderFromEmpty, Layer
@@ -42,6 +41,5 @@ __all__ = [
     "__version__",
     "create_layer",
     "get_cpu_count",
-    "get_cpu_tier",
     "layer_to_index",
 ]
