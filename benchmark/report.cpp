@@ -106,6 +106,7 @@ void print_result(const Result& result) {
 void print_json(const Settings& settings, const std::vector<Result>& results) {
     Json json{{"backend", name_of(settings.option.backend)},
               {"precision", name_of(settings.option.precision)},
+              {"cpu_tier", get_cpu_tier()},
               {"threads", settings.option.num_threads},
               {"loops", settings.loops},
               {"batch", settings.batch},

@@ -13,3 +13,8 @@ target_precompile_headers(dunnock_tests PRIVATE <gtest/gtest.h>)
 # The tests spend their time in the library.
 target_compile_options(dunnock_tests PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 add_test(NAME dunnock_tests COMMAND dunnock_tests --gtest_brief=1)
+
+add_library(public_headers OBJECT public_headers.cpp)
+set_target_properties(public_headers PROPERTIES CXX_STANDARD 17)
+target_compile_options(public_headers PRIVATE -fno-exceptions -fno-rtti -Wpedantic)
+target_link_libraries(public_headers PRIVATE dunnock)

@@ -10,6 +10,7 @@ namespace dunnock::bench {
 namespace {
 
 constexpr int sample_count = 1024;
+constexpr int max_pooling = 0;
 
 // Kept within what float16 weights can undo.
 float level_of(const Mat& samples) {
@@ -25,29 +26,40 @@ Mat mixed(const std::vector<Mat>& in) {
     return out;
 }
 
+Mat combined(Op op, const Mat& x, const Mat& y) {
+    Mat out = allocate({sample_count});
+    combine(op, x, y, out, {.num_threads = 1});
+    return out;
+}
+
 }  // namespace
 
-LevelTracker::LevelTracker(std::size_t blobs) : samples_(blobs, input_values.draw(sample_count, random_)) {
+LevelTracker::LevelTracker(const std::vector<Values>& sources) {
+    for (const Values& values : sources) samples_.push_back(values.draw(sample_count, random_));
     add_activation_layers(pointwise_);
     add_arithmetic_layers(pointwise_);
 }
 
 Levels LevelTracker::visit(const LayerLine& layer) {
+    if (layer.inputs.empty()) return {};
     std::vector<Mat> in;
     for (const int blob : layer.inputs) in.push_back(samples_[blob]);
     const Mat out = result_of(layer, in);
     for (const int blob : layer.outputs) samples_[blob] = out;
-    return {in.empty() ? 1 : level_of(in[0]), level_of(out)};
+    return {level_of(in[0]), level_of(out)};
 }
 
 Mat LevelTracker::result_of(const LayerLine& layer, const std::vector<Mat>& in) {
-    if (in.empty()) return (layer.type == "Input" ? input_values : Values()).draw(sample_count, random_);
     if (restores_level(layer)) {
         const Mat sums = Values::noise(1).draw(sample_count, random_);
         return layer.type == "Gemm" ? sums : activated(sums, layer.params);
     }
     if (layer.type == "Split") return in[0];
     if (layer.type == "Concat") return mixed(in);
+    if (layer.type == "Reduction") return Values::exactly(level_of(in[0])).draw(sample_count, random_);
+    if (layer.type.starts_with("Pooling") && layer.params.get(0, max_pooling) == max_pooling) {
+        return combined(Op::max, in[0], mixed(in));
+    }
     if (layer.type == "PReLU") return apply("ReLU", {}, in);
     return apply(layer.type, layer.params, in);
 }

@@ -12,7 +12,8 @@ namespace dunnock::bench {
 // A short vector of sample values stands for each blob, and element-wise layers really run on those.
 class LevelTracker {
 public:
-    explicit LevelTracker(std::size_t blobs);
+    // Takes the graph's `source_values`.
+    explicit LevelTracker(const std::vector<Values>& sources);
 
     // Give it each layer in file order.
     Levels visit(const LayerLine& layer);

@@ -9,9 +9,9 @@ namespace {
 
 using Recipe = std::vector<Values>;
 
-// A bias gives a quarter of its layer's energy. It does not depend on the input, so a wrong estimate of one level
-// fades in the following layers instead of compounding.
-constexpr float bias_level = 0.5F, biased_gain = 0.866F;
+// A bias gives 40% of its layer's energy. It does not depend on the input, so a wrong estimate of one level fades in
+// the following layers. With less, chains of Swish, which passes large values more readily than small ones, run away.
+constexpr float bias_level = 0.632F, biased_gain = 0.775F;
 
 Values bias(float level = bias_level) { return Values::noise(level); }
 
@@ -94,6 +94,17 @@ Recipe recurrent(const LayerLine& layer, Levels levels) {
     return recipe;
 }
 
+Values constant(const ParamDict& sizes, const LayerLine& user) {
+    if (restores_level(user)) return Values::noise(1 / std::sqrt(std::max(number(sizes, 0), 1.0F)));
+    // Scalars are most often those of x * clip(x + 3, 0, 6) / 6, which with others grows as a square and overflows.
+    if (user.type == "BinaryOp" && sizes.get(0, 0) == 1 && sizes.get(1, 0) <= 1 && sizes.get(2, 0) <= 1) {
+        constexpr int add = 0, divide = 3;
+        if (user.params.get(0, add) == add) return Values::exactly(3);
+        if (user.params.get(0, add) == divide) return Values::exactly(6);
+    }
+    return {};
+}
+
 bool is_convolution(const std::string& type) {
     return type.starts_with("Convolution") || type.starts_with("Deconvolution") || type == "DeformableConv2D";
 }
@@ -107,7 +118,7 @@ bool restores_level(const LayerLine& layer) {
            std::find(others.begin(), others.end(), layer.type) != others.end();
 }
 
-std::vector<Values> recipe_for(const LayerLine& layer, Levels levels, bool multiplied) {
+std::vector<Values> recipe_for(const LayerLine& layer, Levels levels) {
     const std::string& type = layer.type;
     const ParamDict& params = layer.params;
     if (is_convolution(type)) return convolution(layer, levels);
@@ -127,8 +138,21 @@ std::vector<Values> recipe_for(const LayerLine& layer, Levels levels, bool multi
     if (type == "Bias") return {bias(0.1F)};
     if (type == "PReLU") return {Values::around(0.1F)};
     if (type == "Quantize") return {activation_scale(levels.input)};
-    if (type == "MemoryData" && multiplied) return {Values::noise(1 / std::sqrt(std::max(number(params, 0), 1.0F)))};
     return {};
+}
+
+std::vector<Values> source_values(const GraphFile& graph) {
+    std::vector<const LayerLine*> users(graph.blobs.size());  // past any Split
+    std::vector<Values> values(graph.blobs.size(), input_values);
+    for (auto layer = graph.layers.rbegin(); layer != graph.layers.rend(); ++layer) {
+        if (layer->outputs.empty()) continue;
+        const int output = layer->outputs[0];
+        for (const int blob : layer->inputs) users[blob] = layer->type == "Split" ? users[output] : &*layer;
+        if (layer->type == "MemoryData" && users[output] != nullptr) {
+            values[output] = constant(layer->params, *users[output]);
+        }
+    }
+    return values;
 }
 
 }  // namespace dunnock::bench

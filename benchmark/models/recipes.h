@@ -16,7 +16,10 @@ struct Levels {
 bool restores_level(const LayerLine& layer);
 
 // The values for a layer's arrays, in file order. Arrays past the end of the list are near 1, and the layer may leave
-// items at the end unread. `multiplied` says that a MemoryData is an operand of a matrix product.
-std::vector<Values> recipe_for(const LayerLine& layer, Levels levels, bool multiplied);
+// items at the end unread.
+std::vector<Values> recipe_for(const LayerLine& layer, Levels levels);
+
+// By blob, the values of those that Input and MemoryData layers give. A constant's values suit the layer that uses it.
+std::vector<Values> source_values(const GraphFile& graph);
 
 }  // namespace dunnock::bench

@@ -16,18 +16,6 @@ std::string tag_of(DataType type) {
     return {reinterpret_cast<const char*>(&tag), sizeof(tag)};
 }
 
-// Which blobs reach a matrix product with nothing but Splits on the way.
-std::vector<bool> find_operands(const GraphFile& graph) {
-    std::vector<bool> operand(graph.blobs.size());
-    for (auto layer = graph.layers.rbegin(); layer != graph.layers.rend(); ++layer) {
-        const bool product = layer->type == "Split" ? std::any_of(layer->outputs.begin(), layer->outputs.end(),
-                                                                  [&](int blob) { return operand[blob]; })
-                                                    : restores_level(*layer) && layer->inputs.size() > 1;
-        for (const int blob : layer->inputs) operand[blob] = operand[blob] || product;
-    }
-    return operand;
-}
-
 }  // namespace
 
 // The layers themselves say which arrays they have and how long those are; a recipe says only what goes in them.
@@ -72,12 +60,12 @@ private:
 
 SeededWeights::SeededWeights(std::string_view graph) {
     const GraphFile file = read_text_graph(graph, "the graph");
-    const std::vector<bool> operand = find_operands(file);
-    LevelTracker levels(file.blobs.size());
+    const std::vector<Values> sources = source_values(file);
+    LevelTracker levels(sources);
     Planner planner(runs_);
     for (const LayerLine& layer : file.layers) {
-        planner.plan(layer,
-                     recipe_for(layer, levels.visit(layer), !layer.outputs.empty() && operand[layer.outputs[0]]));
+        const bool constant = layer.type == "MemoryData" && !layer.outputs.empty();
+        planner.plan(layer, constant ? std::vector{sources[layer.outputs[0]]} : recipe_for(layer, levels.visit(layer)));
     }
 }
 

@@ -17,6 +17,7 @@ from dunnock._dunnock import (
     __version__,
     create_layer,
     get_cpu_count,
+    get_cpu_tier,
     layer_to_index,
 )
 from dunnock._layer import DataReader, DataReaderFromEmpty, Layer
@@ -41,5 +42,6 @@ __all__ = [
     "__version__",
     "create_layer",
     "get_cpu_count",
+    "get_cpu_tier",
     "layer_to_index",
 ]

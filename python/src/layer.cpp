@@ -78,7 +78,11 @@ void set_parameter(ParamDict& self, int id, nb::handle value) {
     require(id >= 0 && id < ParamDict::max_ids, "parameter ids run from 0 to {}, not {}", ParamDict::max_ids - 1, id);
     if (nb::isinstance<nb::str>(value)) return self.set(id, from_str(value));
     const bool several = nb::isinstance<nb::list>(value) || nb::isinstance<nb::tuple>(value);
-    self.set(id, to_mat(several ? nb::module_::import_("numpy").attr("array")(value) : value).mat);
+    const PyMat held = to_mat(several ? nb::module_::import_("numpy").attr("array")(value) : value);
+    // An array of floats would be taken for untyped words.
+    if (held.mat.total() == 1 && !held.mat.empty() && held.mat.type == DataType::float32)
+        return self.set(id, held.mat[0]);
+    self.set(id, held.mat);
 }
 
 // A built-in layer on its own. It keeps the GIL, which is what stops it being reloaded while it runs.

@@ -71,7 +71,7 @@ void bind_option(nb::module_& module) {
             [i](const PyOption& self) { return self.switches_flipped[i] != ncnn_switches[i].initial; },
             [i](PyOption& self, bool value) { self.switches_flipped[i] = value != ncnn_switches[i].initial; });
     }
-    module.def("get_cpu_count", get_cpu_count);
+    module.def("get_cpu_count", get_cpu_count).def("get_cpu_tier", get_cpu_tier);
 }
 
 }  // namespace dunnock::python

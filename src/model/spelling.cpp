@@ -30,6 +30,7 @@ std::optional<double> parse_real(std::string_view text) {
     if (is_word(magnitude, "inf") || is_word(magnitude, "infinity")) return negative ? -HUGE_VAL : HUGE_VAL;
     if (is_word(magnitude, "nan")) return std::nan("");
 
+    if (text.ends_with('f') || text.ends_with('F')) text.remove_suffix(1);
     // The standard libraries of phones have no from_chars for floating point.
     std::istringstream stream{std::string(text)};
     stream.imbue(std::locale::classic());

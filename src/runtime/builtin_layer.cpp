@@ -122,8 +122,17 @@ private:
         load_parameters(*op, params_);
         return op;
     }
+    // Before the numbers are known: with the fewest inputs that the parameters allow.
     std::unique_ptr<Operator> configured() const {
-        return configured(std::max(static_cast<int>(bottoms.size()), 1), std::max(static_cast<int>(tops.size()), 1));
+        constexpr int most_inputs = 10;  // that a shape expression can refer to
+        for (int inputs = 1; inputs <= most_inputs; ++inputs) {
+            try {
+                return configured(inputs, 1);
+            } catch (const Error&) {
+                continue;
+            }
+        }
+        return configured(1, 1);  // which fails with the cause
     }
 
     std::shared_ptr<const Operator> operator_for(int inputs, int outputs) const override {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "layer/cpu/tiers.h"
 #include "mismatch.h"
 
 namespace dunnock::test {
@@ -59,13 +60,18 @@ void expect_backends_agree(const TestModel& model, const std::vector<Mat>& input
     SCOPED_TRACE(story);
     try {
         const std::vector<Mat> want = run(model, inputs);
-        expect_same_as(want, model, inputs, Backend::cpu, tolerance);
+        for (const std::string& tier : cpu::available_tiers()) {
+            SCOPED_TRACE("tier " + tier);
+            cpu::set_tier_cap(tier);
+            expect_same_as(want, model, inputs, Backend::cpu, tolerance);
+        }
         static const bool vulkan = starts(Backend::vulkan), cuda = starts(Backend::cuda);
         if (vulkan) expect_same_as(want, model, inputs, Backend::vulkan, tolerance);
         if (cuda) expect_same_as(want, model, inputs, Backend::cuda, tolerance);
     } catch (const Error& error) {
-        ADD_FAILURE() << error.what();
+        ADD_FAILURE() << error.what() << " (at tier " << get_cpu_tier() << ")";
     }
+    cpu::set_tier_cap("");
 }
 
 void expect_mentions(const std::string& message, std::initializer_list<const char*> words) {

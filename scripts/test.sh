@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs the C++ and the Python tests.
+source "$(dirname "$0")/common.sh"
+
+need_build_tools libgtest-dev libgmock-dev
+need_python test
+configure_with_python release
+cmake --build --preset release
+
+ctest --preset release
+PYTHONPATH="$PWD/build/release/python" python -m pytest -q tests/python

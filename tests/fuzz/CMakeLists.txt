@@ -1,0 +1,16 @@
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
+    message(FATAL_ERROR "The fuzzers need clang; configure with --preset fuzz")
+endif()
+target_compile_options(dunnock PRIVATE -fsanitize=fuzzer-no-link)
+
+add_library(fuzz_support OBJECT fuzz.cpp)
+target_include_directories(fuzz_support PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(fuzz_support PUBLIC dunnock)
+
+add_custom_target(fuzzers)
+foreach(name text_graph binary_graph weights expression load_and_run)
+    add_executable(fuzz_${name} ${name}.cpp)
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_support)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers fuzz_${name})
+endforeach()

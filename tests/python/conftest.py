@@ -1,0 +1,25 @@
+from collections.abc import Callable
+
+import pytest
+
+import dunnock
+from models import graph
+
+
+@pytest.fixture(params=["reference", "cpu"])
+def net(request: pytest.FixtureRequest) -> dunnock.Net:
+    net = dunnock.Net()
+    net.opt.backend, net.opt.num_threads = request.param, 1
+    return net
+
+
+@pytest.fixture
+def load(net: dunnock.Net) -> Callable[..., dunnock.Net]:
+    """Loads layer lines, which follow an Input of the blob x, into the `net` fixture."""
+
+    def load(*lines: str, weights: bytes = b"") -> dunnock.Net:
+        assert net.load_param_mem(graph(*lines)) == 0
+        assert net.load_model_mem(weights) == 0
+        return net
+
+    return load
