@@ -211,6 +211,21 @@ TEST(Deconvolution, ScattersAndCrops) {
     with("4=1 15=-1").expect_refusal({"negative"});
 }
 
+TEST(Deconvolution, DoesNotBuildWhatAHugeStrideCropsAway) {
+    Draw draw(1);
+    const TestModel model =
+        TestModel::single("Deconvolution1D", "0=64 1=3 2=2 3=1000000 4=-233 20=8 6=192").tagged(draw.mat({192}));
+    const Mat x = draw.mat({1, 3});
+    Net net;
+    model.load(net);
+    Extractor extractor = net.create_extractor();
+    check(extractor.input("in0", x));
+    Forecast forecast;
+    check(extractor.forecast(forecast));
+    ASSERT_LT(forecast.bytes, 64 << 20);
+    expect_backends_agree(model, {x});
+}
+
 TEST(DeformableConv2D, BackendsAgree) {
     for_seeds(40, [](Draw& draw) {
         LayerCase layer("DeformableConv2D", draw.activation());

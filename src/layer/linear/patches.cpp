@@ -13,20 +13,31 @@ Value frame(Builder& b, const Value& x, int axis, std::int64_t first, std::int64
     return b.pad(inside, axis, static_cast<int>(begin - first), static_cast<int>(first + count - end), fill);
 }
 
-// Joins axes 1 and 2, starting each run of axis 2 at a multiple of `stride`, with zeros between.
-Value spread(Builder& b, const Value& x, int stride) {
-    const Shape joined = x.shape().without(2).with(1, std::int64_t{x[1]} * stride);
-    return b.reshape(frame(b, x, 2, 0, stride), joined);
+// Lays the runs of axis 2 along axis 1, each from a multiple of `stride` with zeros between, and frames the result.
+Value spread(Builder& b, const Value& x, std::int64_t stride, std::int64_t first, std::int64_t count) {
+    const Shape line = x.shape().without(2);
+    if (stride <= count)
+        return frame(b, b.reshape(frame(b, x, 2, 0, stride), line.with(1, x[1] * stride)), 1, first, count);
+    // The frame meets two runs at most, so the long gaps between the others are never made.
+    std::vector<Value> parts;
+    for (std::int64_t at = first; at < first + count; at += parts.back()[1]) {
+        const std::int64_t run = divide_up(at + 1, stride) - 1,
+                           length = std::min(first + count, (run + 1) * stride) - at;
+        parts.push_back(run >= 0 && run < x[1]
+                            ? frame(b, x.pick(1, static_cast<int>(run)), 1, at - run * stride, length)
+                            : b.full(line.with(1, length), 0));
+    }
+    return b.concat(parts, 1);
 }
 
 // [A, position, B, C, tap, D] to [A, length, B, C, D].
 Value fold_axis(Builder& b, const Value& x, const graph::Window& window, int length) {
     if (window.kernel == 1 || (window.dilation == 1 && window.kernel <= window.stride)) {
-        return frame(b, spread(b, x.move_axis(4, 2), window.stride), 1, window.pad, length);
+        return spread(b, x.move_axis(4, 2), window.stride, window.pad, length);
     }
     // Windows overlap: cell c is the sum over taps t of the spread positions at c + pad - t * dilation.
     const std::int64_t back = std::int64_t{window.kernel - 1} * window.dilation;
-    const Value line = frame(b, spread(b, x.insert_axis(2), window.stride), 1, window.pad - back, length + back);
+    const Value line = spread(b, x.insert_axis(2), window.stride, window.pad - back, length + back);
     const Value terms =
         line.windows(1, length, 1, window.kernel, window.dilation).flip(2).diagonal(2, 5, window.kernel);
     return b.reduce(terms, graph::ReduceKind::sum, 1U << 2).pick(2, 0);
