@@ -193,6 +193,18 @@ TEST(Deconvolution, BackendsAgree) {
     });
 }
 
+TEST(Deconvolution, BackendsAgreeOnManyPhases) {
+    for_seeds(8, [](Draw& draw) {
+        const Channels channels(draw);
+        const int stride = draw.integer(9, 11), kernel = stride + draw.integer(0, stride);
+        const int count = channels.groups * channels.outputs * channels.inputs * kernel * kernel;
+        LayerCase layer = channels.layer("Deconvolution", 2).append(draw.activation());
+        layer.set(1, kernel).set(3, stride).set(4, draw.integer(0, 4)).set(5, 1).set(6, count);
+        layer.tagged(draw.weights(count, channels.inputs)).raw(draw.mat({channels.groups, channels.outputs}));
+        layer.input(draw.input({std::int64_t{channels.groups} * channels.inputs, 2, 3})).expect_agreement();
+    });
+}
+
 TEST(Deconvolution, ScattersAndCrops) {
     const auto with = [](const char* params) {
         LayerCase layer("Deconvolution1D", "0=1 1=3 5=1 6=3");

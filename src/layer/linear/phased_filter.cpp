@@ -9,7 +9,7 @@ namespace dunnock {
 namespace {
 
 // More convolutions than this cost more to plan and to launch than folding their results does.
-constexpr int max_separate_phases = 27;
+constexpr int max_separate_phases = 64;
 
 }  // namespace
 
