@@ -54,7 +54,7 @@ Mat transposed(const Mat& matrix) {
     return result;
 }
 
-void copy_into(const Mat& source, Mat target) {
+void copy_into(const Mat& source, const Mat& target) {
     std::memcpy(target.data, source.data, source.total() * source.elemsize);
 }
 

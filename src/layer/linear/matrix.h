@@ -16,8 +16,8 @@ Shape addend_shape(const Shape& addend, int rows, int columns, const char* name)
 Mat matrix_at(const Mat& stack, std::int64_t index);
 // For any type.
 Mat transposed(const Mat& matrix);
-// Copies the elements into a Mat of the same type and count.
-void copy_into(const Mat& source, Mat target);
+// Copies the elements to the start of the memory that `target` sees, which has the same type.
+void copy_into(const Mat& source, const Mat& target);
 // `addend` is [rows or 1, columns or 1].
 void add_broadcast(Mat& matrix, const Mat& addend, float factor = 1);
 // In double, which is exact for int8 codes.
