@@ -7,8 +7,6 @@
 namespace dunnock {
 namespace {
 
-using graph::ReduceKind;
-
 // Local response normalisation: x * (bias + alpha * the mean square of its neighbours) ^ -beta.
 class Lrn final : public UnaryOperator {
     enum class Region { across_channels, within_channel };
@@ -61,17 +59,19 @@ class Lrn final : public UnaryOperator {
         }
     }
 
-    Value window_sums(Builder& b, const Value& x, int axis, ReduceKind kind) const {
+    // A sum of shifted views fuses with the maps that follow, which a reduction would not.
+    Value window_sums(Builder& b, const Value& x, int axis) const {
         const int before = std::min(reach(axis).before, x[axis] - 1), after = std::min(reach(axis).after, x[axis] - 1);
-        const Value windows = b.pad(x, axis, before, after).windows(axis, x[axis], 1, before + 1 + after);
-        return b.reduce(windows, kind, 1U << (axis + 1)).pick(axis + 1, 0);
+        const Value padded = b.pad(x, axis, before, after);
+        Value sums = padded.slice(axis, 0, x[axis]);
+        for (int shift = 1; shift <= before + after; ++shift) sums = b.add(sums, padded.slice(axis, shift, x[axis]));
+        return sums;
     }
 
     Value lower(Builder& b, const Value& in) const override {
         const Value x = b.reshape(in, raised(in.shape(), 3));
-        const Value sums = region_ == Region::across_channels
-                               ? window_sums(b, x, 0, ReduceKind::sum_squares)
-                               : window_sums(b, window_sums(b, x, 1, ReduceKind::sum_squares), 2, ReduceKind::sum);
+        Value sums = b.map(x, {Op::square});
+        for (int axis = 0; axis < 3; ++axis) sums = window_sums(b, sums, axis);
         const Function factor[] = {{Op::mul, alpha_}, {Op::add, bias_}, {Op::pow, -beta_}};
         return b.reshape(b.mul(lower_functions(b, factor, sums), x), in.shape());
     }
