@@ -175,20 +175,29 @@ class DetectionOutput final : public HostOperator {
             prior.width() * std::exp(variance[2] * offset[2]), prior.height() * std::exp(variance[3] * offset[3]));
     }
 
+    // Of one prior's scores in Caffe's form. Most priors have none, and this finds that out in one vector pass.
+    bool any_passes(const float* scores) const {
+        int passes = 0;
+#pragma omp simd reduction(| : passes)
+        for (int label = 1; label < classes_; ++label) passes |= static_cast<int>(scores[label] > confidence_);
+        return passes != 0;
+    }
+
     void forward(std::span<const Mat> in, std::span<Mat> out, const Option& /*opt*/) const override {
         const int count = static_cast<int>(in[0].total() / 4), classes = mxnet() ? in[1].h : classes_;
         const std::ptrdiff_t class_step = mxnet() ? count : 1, prior_step = mxnet() ? 1 : classes;
+        std::vector<int> promising;
+        for (int i = 0; i < count; ++i) {
+            if (mxnet() || any_passes(in[1].row(0) + i * prior_step)) promising.push_back(i);
+        }
         std::vector<Rectangle> boxes;
         std::vector<Candidate> of_class, all;
         for (int label = 1; label < classes; ++label) {
             const float* scores = in[1].row(0) + label * class_step;
-            of_class.resize(count);
-            int passed = 0;
-            for (int i = 0; i < count; ++i) {
-                of_class[passed] = {scores[i * prior_step], i, label};
-                passed += static_cast<int>(scores[i * prior_step] > confidence_);
+            of_class.clear();
+            for (const int i : promising) {
+                if (scores[i * prior_step] > confidence_) of_class.push_back({scores[i * prior_step], i, label});
             }
-            of_class.resize(passed);
             keep_best(of_class, class_limit_);
             for (Candidate& candidate : of_class) {
                 boxes.push_back(decode(in[0], in[2], candidate.box));

@@ -23,6 +23,7 @@ protected:
     };
 
     int classes_ = 0, anchors_per_input_ = 0;
+    float confidence_ = 0;
     std::vector<float> anchor_sizes_;  // width, height, width...
 
     void load_param(const ParamDict& params) override {
@@ -43,13 +44,14 @@ protected:
 
     // An anchor's width and height, as shares of the image's.
     virtual std::array<float, 2> anchor_size(const Mat& grid, std::size_t input, std::size_t anchor) const = 0;
+    // Once it is sure to be below the threshold, any value below that will do.
     virtual float score(const Prediction& prediction, float best_class) const = 0;
 
 private:
     // Cells whose classes are scanned together, along the rows of the planar input.
     static constexpr int run = 32;
 
-    float confidence_ = 0, overlap_ = 0, least_objectness_ = 0;
+    float overlap_ = 0, least_objectness_ = 0;
 
     Arity arity() const override { return {1, Arity::any, 1, 1}; }
 
@@ -128,9 +130,12 @@ class YoloV2 final : public Yolo {
     }
 
     float score(const Prediction& prediction, float best_class) const override {
+        const float object = sigmoid(prediction[objectness]),
+                    hopeless_sum = 1.001F * object / std::max(confidence_, 0.0F);
         float sum = 0;
-        for (int k = 0; k < classes_; ++k) sum += std::exp(prediction[first_class + k] - best_class);
-        return sigmoid(prediction[objectness]) / sum;
+        for (int k = 0; k < classes_ && !(sum > hopeless_sum); ++k)
+            sum += std::exp(prediction[first_class + k] - best_class);
+        return object / sum;
     }
 };
 
