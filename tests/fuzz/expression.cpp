@@ -9,6 +9,8 @@ void dunnock::fuzz::try_input(std::string_view input) {
     if (reshape->load_param(params) != 0) return;
     const std::vector<Mat> in{Mat(4, 6, 10), Mat(2, 3, 5, 1), Mat(1)};
     std::vector<Mat> out(1);
-    if (reshape->forward(in, out, Option()) != 0) return;
+    Option opt;
+    opt.num_threads = 1;
+    if (reshape->forward(in, out, opt) != 0) return;
     insist(out[0].total() == in[0].total(), "a Reshape changed the number of elements");
 }
