@@ -34,7 +34,8 @@ struct Node {
     std::int64_t bytes() const;
 };
 
-enum class Home : std::uint8_t { arena, input, output, constant };
+// A back end may move tensors from the arena to scratch memory of its own.
+enum class Home : std::uint8_t { arena, input, output, constant, scratch };
 
 // A flat run of elements that Views index.
 struct Tensor {

@@ -21,6 +21,8 @@ void simplify_axes(Graph& graph);
 
 // Gives each arena tensor its offset; tensors that are never alive together share memory.
 void plan_arena(Graph& graph);
+// The same for a back end that runs each group of nodes as one. Returns the arena's size.
+std::size_t plan_arena(std::span<const std::span<const Node>> groups, std::span<Tensor> tensors);
 
 inline void optimize(Graph& graph) {
     remove_dead_nodes(graph);

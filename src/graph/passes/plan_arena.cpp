@@ -60,31 +60,38 @@ private:
 
 }  // namespace
 
-void plan_arena(Graph& graph) {
+std::size_t plan_arena(std::span<const std::span<const Node>> groups, std::span<Tensor> tensors) {
     constexpr std::size_t alignment = 256;  // the most that a GPU asks of a buffer's offset
-    std::vector<int> uses_left(graph.tensors.size());
-    for (const Node& node : graph.nodes) {
-        for (const View& view : node.inputs) ++uses_left[view.tensor];
-        for (const View& view : node.outputs) ++uses_left[view.tensor];
-    }
-    Ranges ranges;
-    std::vector<char> placed(graph.tensors.size());
-    const auto finish_use = [&](const View& view) {
-        const Tensor& tensor = graph.tensors[view.tensor];
-        if (--uses_left[view.tensor] > 0 || tensor.home != Home::arena) return;
-        ranges.give_back(tensor.offset, round_up(tensor.bytes(), alignment));
-    };
-    for (const Node& node : graph.nodes) {
-        for (const View& view : node.outputs) {
-            Tensor& tensor = graph.tensors[view.tensor];
-            if (tensor.home != Home::arena || placed[view.tensor] != 0) continue;
-            tensor.offset = ranges.take(round_up(tensor.bytes(), alignment));
-            placed[view.tensor] = 1;
+    const auto for_each_use = [&](std::span<const Node> group, auto visit) {
+        for (const Node& node : group) {
+            for (const auto* views : {&node.inputs, &node.outputs}) {
+                for (const View& view : *views) {
+                    if (tensors[view.tensor].home == Home::arena) visit(view.tensor);
+                }
+            }
         }
-        std::for_each(node.inputs.begin(), node.inputs.end(), finish_use);
-        std::for_each(node.outputs.begin(), node.outputs.end(), finish_use);
+    };
+    std::vector<int> uses_left(tensors.size());
+    for (const auto group : groups) for_each_use(group, [&](int tensor) { ++uses_left[tensor]; });
+    Ranges ranges;
+    std::vector<char> placed(tensors.size());
+    for (const auto group : groups) {
+        for_each_use(group, [&](int tensor) {
+            if (placed[tensor] == 0) tensors[tensor].offset = ranges.take(round_up(tensors[tensor].bytes(), alignment));
+            placed[tensor] = 1;
+        });
+        for_each_use(group, [&](int tensor) {
+            if (--uses_left[tensor] == 0)
+                ranges.give_back(tensors[tensor].offset, round_up(tensors[tensor].bytes(), alignment));
+        });
     }
-    graph.arena_bytes = ranges.peak();
+    return ranges.peak();
+}
+
+void plan_arena(Graph& graph) {
+    std::vector<std::span<const Node>> groups;
+    for (const Node& node : graph.nodes) groups.emplace_back(&node, 1);
+    graph.arena_bytes = plan_arena(groups, graph.tensors);
 }
 
 }  // namespace dunnock::graph

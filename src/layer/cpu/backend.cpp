@@ -1,7 +1,10 @@
 #include "layer/cpu/backend.h"
 
 #include <list>
+#include <numeric>
 
+#include "graph/passes/passes.h"
+#include "layer/cpu/bands.h"
 #include "layer/cpu/team.h"
 #include "layer/cpu/tiers.h"
 #include "layer/cpu/weight_cache.h"
@@ -53,37 +56,44 @@ private:
 class CpuPlan final : public graph::Plan {
 public:
     CpuPlan(const graph::Graph& graph, const Target& target, Workspaces& workspaces)
-        : graph_(graph), workspaces_(workspaces) {
+        : graph_(graph), tensors_(graph.tensors), workspaces_(workspaces) {
         steps_.reserve(graph.nodes.size());
         for (const Node& node : graph.nodes) {
             std::visit([&](const auto& primitive) { add_steps(target, node, primitive, steps_); }, node.primitive);
         }
+        join_into_bands(target, tensors_, steps_);
+        std::vector<std::span<const Node>> groups;
         for (const auto& step : steps_) {
+            if (groups.empty() || groups.back().data() != step->nodes.data()) groups.push_back(step->nodes);
             threads_ = std::max(threads_, step->shares);
             scratch_bytes_ = std::max(scratch_bytes_, step->scratch_bytes);
         }
+        arena_bytes_ = graph::plan_arena(groups, tensors_);
     }
 
     void run(std::span<const Mat> inputs, std::span<Mat> outputs, std::vector<graph::StepTime>* times) const override {
         const Workspaces::Lease lease(workspaces_, working_bytes());
-        const Frame frame{graph_, inputs, outputs, lease.memory(), lease.memory() + graph_.arena_bytes, scratch_bytes_};
+        const Frame frame{
+            tensors_, graph_.constants, inputs, outputs, lease.memory(), lease.memory() + arena_bytes_, scratch_bytes_};
         std::vector<double> seconds(times != nullptr ? steps_.size() : 0);
         run_steps(steps_, frame, threads_, seconds);
         for (std::size_t i = 0; i < seconds.size(); ++i) {
-            const auto node = static_cast<int>(&steps_[i]->node() - graph_.nodes.data());
-            if (times->empty() || times->back().nodes[0] != node) times->push_back({steps_[i]->name, {node}, 0});
+            std::vector<int> nodes(steps_[i]->nodes.size());
+            std::iota(nodes.begin(), nodes.end(), steps_[i]->nodes.data() - graph_.nodes.data());
+            if (times->empty() || times->back().nodes != nodes) times->push_back({steps_[i]->name, nodes, 0});
             times->back().milliseconds += seconds[i] * 1000;
         }
     }
 
-    std::size_t working_bytes() const override { return graph_.arena_bytes + scratch_bytes_ * threads_; }
+    std::size_t working_bytes() const override { return arena_bytes_ + scratch_bytes_ * threads_; }
 
 private:
     const graph::Graph& graph_;
+    std::vector<graph::Tensor> tensors_;
     Workspaces& workspaces_;
     Steps steps_;
     int threads_ = 1;
-    std::size_t scratch_bytes_ = 0;
+    std::size_t arena_bytes_ = 0, scratch_bytes_ = 0;
 };
 
 class CpuBackend final : public graph::Backend {

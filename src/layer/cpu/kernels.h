@@ -77,11 +77,13 @@ struct Block {
     Index stride = 1;
 };
 
-// Winograd F(m, 3) for one tile: size = m + 2. The transformed side is [size * size] vectors of channels, `spacing`
-// floats apart. On the image side only rows [top, bottom) and columns [left, right) of the tile exist; `pixels` is the
-// first of those.
+// Winograd's F(side, kernel), on tiles of size = side + kernel - 1 inputs.
+enum class Winograd : std::uint8_t { side2_kernel3, side4_kernel3, side2_kernel5 };
+
+// One tile. The transformed side is [size * size] vectors of channels, `spacing` floats apart. On the image side only
+// rows [top, bottom) and columns [left, right) of the tile exist; `pixels` is the first of those.
 struct WinogradTile {
-    int size;
+    Winograd form;
     int channels;
     Index spacing;
     int top, bottom, left, right;
@@ -142,8 +144,10 @@ struct Kernels {
     void (*expand_blocks)(const std::byte* codes, const float* scales, int bits, int block, int depth, float* panel);
     void (*depthwise)(const Depthwise& depthwise);
 
-    // A panel [9][inputs][16] of float32 or float16 to [size * size][inputs][16].
-    void (*winograd_weights)(int size, Weights kind, const std::byte* panel, int inputs, float* transformed);
+    // From a panel [taps][inputs][16] of float32 or float16, the positions of one row: each [inputs][16], `spacing`
+    // apart.
+    void (*winograd_weights)(Winograd form, int row, Weights kind, const std::byte* panel, int inputs,
+                             float* transformed, Index spacing);
     void (*winograd_input)(const WinogradTile& tile, const float* pixels, float* transformed);
     // The epilogue's pitches are between pixels. Its rows lie `row_pitch` apart in `out`, and `residual_row_pitch`
     // apart.

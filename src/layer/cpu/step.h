@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,23 +17,31 @@ class WeightCache;
 
 // Where one run's tensors are.
 struct Frame {
-    const graph::Graph& graph;
-    std::span<const Mat> inputs;
-    std::span<Mat> outputs;
+    // The part of a tensor in scratch that is there now.
+    struct Window {
+        std::byte* data;
+        Index first_byte;
+    };
+
+    std::span<const graph::Tensor> tensors;
+    std::span<const Mat> constants, inputs, outputs;
     std::byte* arena;
     std::byte* scratches;
     std::size_t scratch_bytes;
+    const Window* windows = nullptr;
 
     // The view's element at `offset` from its first.
     template <typename T = float>
     T* at(const View& view, Index offset = 0) const {
-        const graph::Tensor& tensor = graph.tensors[view.tensor];
-        void* base = tensor.home == graph::Home::arena    ? arena + tensor.offset
-                     : tensor.home == graph::Home::input  ? inputs[tensor.slot].data
-                     : tensor.home == graph::Home::output ? outputs[tensor.slot].data
-                                                          : graph.constants[tensor.slot].data;
-        const auto bytes = (view.offset + offset) * static_cast<Index>(size_of(view.type));
-        return reinterpret_cast<T*>(static_cast<std::byte*>(base) + bytes);
+        using graph::Home;
+        const graph::Tensor& tensor = tensors[view.tensor];
+        const Index bytes = (view.offset + offset) * static_cast<Index>(size_of(view.type));
+        if (tensor.home == Home::arena) return reinterpret_cast<T*>(arena + tensor.offset + bytes);
+        if (tensor.home == Home::scratch) {
+            return reinterpret_cast<T*>(windows[tensor.slot].data + (bytes - windows[tensor.slot].first_byte));
+        }
+        const auto& mats = tensor.home == Home::input ? inputs : tensor.home == Home::output ? outputs : constants;
+        return reinterpret_cast<T*>(static_cast<std::byte*>(mats[tensor.slot].data) + bytes);
     }
 
     template <typename T = float>
@@ -58,7 +67,11 @@ struct Target {
 struct Range {
     Index begin, end;
 
+    // What joins any range to give that range.
+    static Range none() { return {PTRDIFF_MAX, 0}; }
     Index size() const { return end - begin; }
+    Range joined(Range other) const { return {std::min(begin, other.begin), std::max(end, other.end)}; }
+    Range times(Index factor) const { return {begin * factor, end * factor}; }
 };
 
 // Part `index` of `count` things dealt evenly. All steps deal pixels this way, so a thread stays on its own rows.
@@ -70,18 +83,42 @@ inline Range part_of(Index count, Index index, Index parts) {
 // The size of the pieces when `count` is cut evenly into the fewest of at most `most`.
 inline Index even_piece(Index count, Index most) { return divide_up(count, divide_up(count, most)); }
 
+// How a step can give any range of its output's rows, which are counted through all the samples.
+// Row y of a sample reads `extent` rows of the first input from y * stride - pad on, and row y of any other input.
+struct RowMap {
+    Index samples = 1, height = 0, source_height = 0;  // a height of 0: any equal parts of the output will do
+    Index stride = 1, pad = 0, extent = 1;
+    Index grain = 1, least_rows = 1;  // it is efficient on multiples of the first and on no fewer than the second
+    double cycles = 0, weight_bytes = 0;
+
+    Index count() const { return samples * height; }
+    Index source_count() const { return samples * source_height; }
+    void take_rows(Index rows) { height = source_height = rows; }
+    // Never empty.
+    Range sources(Range rows) const {
+        const auto source = [&](Index row, Index tap) {
+            const Index sample = samples == 1 ? 0 : row / height;
+            return sample * source_height +
+                   std::clamp<Index>((row - sample * height) * stride - pad + tap, 0, source_height - 1);
+        };
+        return {source(rows.begin, 0), source(rows.end - 1, extent - 1) + 1};
+    }
+};
+
 // A node's work, or one phase of it, in `shares` parts that may run at once. It allocates nothing while running.
 class Step {
 public:
     Step(const Target& target, const Node& node, const char* name)
-        : name(name), node_(node), kernels_(target.kernels) {}
+        : name(name), nodes(&node, 1), node_(node), kernels_(target.kernels) {}
     virtual ~Step() = default;
 
     virtual void run(const Frame& frame, int share) const = 0;
-
-    const Node& node() const { return node_; }
+    // Only for a step that has `rows`. It uses the share's scratch and nothing else of the share.
+    virtual void run_rows(const Frame& /*frame*/, int /*share*/, Range /*rows*/) const {}
 
     const char* name;
+    std::span<const Node> nodes;
+    std::optional<RowMap> rows;
     int shares = 1;
     std::size_t scratch_bytes = 0;  // for each share
 

@@ -49,13 +49,16 @@ const std::int32_t* WeightCache::int8_starts(const FilterPtr& filter) {
     return reinterpret_cast<const std::int32_t*>(derived(filter, 0, count * sizeof(std::int32_t), fill));
 }
 
-const float* WeightCache::winograd(const FilterPtr& filter, int size) {
+const float* WeightCache::winograd(const FilterPtr& filter, Winograd form, int size) {
     const int inputs = filter->shape().inputs;
     const std::size_t panel = std::size_t{panel_width} * size * size * inputs;
     const auto fill = [&](std::byte* memory) {
         for (int i = 0; i < filter->panels(); ++i) {
-            float* transformed = reinterpret_cast<float*>(memory) + i * panel;
-            kernels_.winograd_weights(size, weights_kind(*filter), filter->panel(i), inputs, transformed);
+            for (int row = 0; row < size; ++row) {
+                float* transformed = reinterpret_cast<float*>(memory) + i * panel + row * (panel / size);
+                kernels_.winograd_weights(form, row, weights_kind(*filter), filter->panel(i), inputs, transformed,
+                                          Index{inputs} * panel_width);
+            }
         }
     };
     return reinterpret_cast<const float*>(derived(filter, size, panel * filter->panels() * sizeof(float), fill));

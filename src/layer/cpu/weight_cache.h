@@ -17,8 +17,8 @@ public:
 
     // Gemm::start of an int8 filter, by panel and lane.
     const std::int32_t* int8_starts(const FilterPtr& filter);
-    // [panel][size * size][inputs][16] of a 3x3 filter.
-    const float* winograd(const FilterPtr& filter, int size);
+    // [panel][position][inputs][16].
+    const float* winograd(const FilterPtr& filter, Winograd form, int size);
 
 private:
     template <typename Fill>

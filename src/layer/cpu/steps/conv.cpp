@@ -45,6 +45,7 @@ public:
           finisher_(kernels_, node, 1, is_int8(filter_)),
           stager_(kernels_, node, is_int8(filter_) ? Stager::Cell::offset_code : Stager::Cell::value, chunk_pixels_) {
         shares = grid_.shares();
+        rows = conv_rows(node, cycles, 40);
         if (is_int8(filter_)) starts_ = target.weights.int8_starts(conv.filter);
         steps_at_ = reserve<int>(depth_);
         rows_at_ = reserve<int>(chunk_pixels_);
@@ -54,9 +55,17 @@ public:
     }
 
     void run(const Frame& frame, int share) const override {
+        run_pixels(frame, share, grid_.rows(pixels_of(node_), share), grid_.panels(filter_.panels(), share));
+    }
+
+    void run_rows(const Frame& frame, int share, Range band) const override {
+        run_pixels(frame, share, band.times(node_.outputs[0][3].extent), {0, filter_.panels()});
+    }
+
+private:
+    void run_pixels(const Frame& frame, int share, Range all, Range panels) const {
         list_steps(frame.scratch<int>(share, steps_at_));
-        const Range panels = grid_.panels(filter_.panels(), share);
-        stager_.for_each_box(grid_.rows(pixels_of(node_), share), [&](Range box_pixels) {
+        stager_.for_each_box(all, [&](Range box_pixels) {
             const Stager::Box box = stager_.stage(frame, box_pixels, frame.scratch<std::byte>(share, staged_at_));
             for_each_piece(box_pixels, finisher_.period(), chunk_pixels_, [&](Range pixels) {
                 list_rows(box, pixels, frame.scratch<int>(share, rows_at_));
@@ -66,7 +75,6 @@ public:
         });
     }
 
-private:
     void list_steps(int* steps) const {
         const int inputs = filter_.shape().inputs, count = depth_ / filter_.shape().taps;
         const auto channel_step =
@@ -83,12 +91,12 @@ private:
         }
     }
 
-    void list_rows(const Stager::Box& box, Range pixels, int* rows) const {
+    void list_rows(const Stager::Box& box, Range pixels, int* offsets) const {
         const Index width = stager_.width(), step = stager_.output_step(2);
         for (Index y = pixels.begin / width, x = pixels.begin % width, left = pixels.size(); left > 0; ++y, x = 0) {
             const Index count = std::min(left, width - x),
                         first = (y - box.top) * stager_.output_step(1) + (x - box.left) * step;
-            for (Index i = 0; i < count; ++i) *rows++ = static_cast<int>(first + i * step);
+            for (Index i = 0; i < count; ++i) *offsets++ = static_cast<int>(first + i * step);
             left -= count;
         }
     }
@@ -139,6 +147,22 @@ private:
 };
 
 }  // namespace
+
+std::optional<RowMap> conv_rows(const Node& node, double cycles, Index least_pixels) {
+    const auto& conv = std::get<graph::Conv>(node.primitive);
+    const View &in = node.inputs[0], &out = node.outputs[0];
+    const graph::Window& high = conv.windows[1];
+    if (in[1].extent != 1 || out[1].extent != 1) return std::nullopt;
+    return RowMap{.samples = out[0].extent,
+                  .height = out[2].extent,
+                  .source_height = in[2].extent,
+                  .stride = high.stride,
+                  .pad = high.pad,
+                  .extent = Index{high.kernel - 1} * high.dilation + 1,
+                  .least_rows = divide_up<Index>(least_pixels, out[3].extent),
+                  .cycles = cycles,
+                  .weight_bytes = static_cast<double>(conv.filter->bytes())};
+}
 
 void add_steps(const Target& target, const Node& node, const graph::Conv& conv, Steps& steps) {
     if (conv.filter->shape().depthwise()) return steps.push_back(depthwise_step(target, node));

@@ -18,23 +18,32 @@ public:
                   Index{4} * conv.windows[2].outputs, true),
           chunk_pixels_(std::max(1, 8192 / channels_ / 56) * Index{56}) {
         const double vectors = static_cast<double>(pixels_) * divide_up(channels_, kernels_.lanes);
-        shares = target.shares_for(vectors * (conv.filter->shape().taps / 2.0 + finisher_.cycles_per_vector()));
+        const double cycles = vectors * (conv.filter->shape().taps * 0.7 + finisher_.cycles_per_vector());
+        shares = target.shares_for(cycles);
+        rows = conv_rows(node, cycles, 1);
         rows_at_ = reserve<Depthwise::Row>(std::size_t{1} * conv.windows[0].kernel * conv.windows[1].kernel);
         staged_at_ = reserve<std::byte>(stager_.scratch_bytes());
         temporary_at_ = reserve<float>(finisher_.needs_temporary() ? chunk_pixels_ * channels_ : 0);
     }
 
     void run(const Frame& frame, int share) const override {
-        const Range pixels = part_of(pixels_, share, shares);
-        if (!stager_.copies()) return run_rows(frame, share, pixels, nullptr);
-        stager_.for_each_box(pixels, [&](Range box_pixels) {
-            const Stager::Box box = stager_.stage(frame, box_pixels, frame.scratch<std::byte>(share, staged_at_));
-            run_rows(frame, share, box_pixels, &box);
-        });
+        run_pixels(frame, share, part_of(pixels_, share, shares));
+    }
+
+    void run_rows(const Frame& frame, int share, Range band) const override {
+        run_pixels(frame, share, band.times(stager_.width()));
     }
 
 private:
-    void run_rows(const Frame& frame, int share, Range pixels, const Stager::Box* box) const {
+    void run_pixels(const Frame& frame, int share, Range pixels) const {
+        if (!stager_.copies()) return run_box(frame, share, pixels, nullptr);
+        stager_.for_each_box(pixels, [&](Range box_pixels) {
+            const Stager::Box box = stager_.stage(frame, box_pixels, frame.scratch<std::byte>(share, staged_at_));
+            run_box(frame, share, box_pixels, &box);
+        });
+    }
+
+    void run_box(const Frame& frame, int share, Range pixels, const Stager::Box* box) const {
         auto* rows = frame.scratch<Depthwise::Row>(share, rows_at_);
         Depthwise work{};
         work.rows = rows;

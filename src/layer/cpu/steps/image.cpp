@@ -12,28 +12,49 @@ class PoolStep final : public Step {
 public:
     PoolStep(const Target& target, const Node& node, const graph::Pool& pool)
         : Step(target, node, "pool"), pool_(pool) {
-        shares =
-            target.shares_for(2 * vectors_in(kernels_, node.inputs[0]) + 4 * vectors_in(kernels_, node.outputs[0]));
+        const View &in = node.inputs[0], &out = node.outputs[0];
+        const double cycles = 2 * vectors_in(kernels_, in) + 4 * vectors_in(kernels_, out);
+        shares = target.shares_for(cycles);
+        if (in[1].extent != 1 || out[1].extent != 1) return;
+        // The smallest regular window that holds every span.
+        RowMap map{.samples = out[0].extent, .height = out[2].extent, .source_height = in[2].extent, .cycles = cycles};
+        const std::vector<graph::PoolSpan>& spans = pool.spans[1];
+        map.stride = std::max(1, spans[spans.size() / 2].begin - spans[std::max<Index>(1, map.height / 2) - 1].begin);
+        Index reach = 1;
+        for (Index y = 0; y < map.height; ++y) {
+            map.pad = std::max(map.pad, y * map.stride - spans[y].begin);
+            reach = std::max(reach, spans[y].end - y * map.stride);
+        }
+        map.extent = map.pad + reach;
+        rows = map;
     }
 
     void run(const Frame& frame, int share) const override {
+        run_pixels(frame, part_of(count_of(node_.outputs[0], 4), share, shares));
+    }
+
+    void run_rows(const Frame& frame, int /*share*/, Range band) const override {
+        run_pixels(frame, band.times(node_.outputs[0][3].extent));
+    }
+
+private:
+    void run_pixels(const Frame& frame, Range pixels) const {
         const View &in = node_.inputs[0], &out = node_.outputs[0];
         const Index width = out[3].extent;
-        for_each_piece(part_of(count_of(out, 4), share, shares), width, width, [&](Range run) {
+        for_each_piece(pixels, width, width, [&](Range run) {
             const Index row = run.begin / width, plane = row / out[2].extent, sample = plane / out[1].extent;
             const graph::PoolSpan deep = pool_.spans[0][plane % out[1].extent],
                                   high = pool_.spans[1][row % out[2].extent];
             const bool meets = deep.begin < deep.end && high.begin < high.end;
             const Index first =
                 sample * in[0].stride + Index{deep.begin} * in[1].stride + Index{high.begin} * in[2].stride;
-            kernels_.pool({pool_.kind, frame.at(in, meets ? first : 0), meets ? deep.end - deep.begin : 0,
+            kernels_.pool({pool_.kind, meets ? frame.at(in, first) : nullptr, meets ? deep.end - deep.begin : 0,
                            meets ? high.end - high.begin : 0, in[1].stride, in[2].stride, in[3].stride,
                            &pool_.spans[2][run.begin - row * width], static_cast<int>(run.size()), out[4].extent,
                            deep.weight * high.weight, frame.at(out, offset_of(out, 4, run.begin)), out[3].stride});
         });
     }
 
-private:
     const graph::Pool& pool_;
 };
 

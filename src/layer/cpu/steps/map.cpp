@@ -7,20 +7,35 @@ namespace {
 class MapStep final : public Step {
 public:
     MapStep(const Target& target, const Node& node) : Step(target, node, "map"), count_(node.outputs[0].count()) {
-        shares = target.shares_for(static_cast<double>(count_) / kernels_.lanes * (1 + chain_cycles(node.chain)));
+        const double cycles = static_cast<double>(count_) / kernels_.lanes * (1 + chain_cycles(node.chain));
+        shares = target.shares_for(cycles);
+        rows = RowMap{.cycles = cycles};
     }
 
-    // The last two axes are the rows and columns of each block. Threads take whole rows when there are enough.
+    // The last two axes are the lines and columns of each block. Threads take whole lines when there are enough.
     void run(const Frame& frame, int share) const override {
+        const Index width = node_.outputs[0].last().extent, lines = count_ / width;
+        if (lines >= 8 * Index{shares}) return run_block(frame, part_of(lines, share, shares), {0, width});
+        const Range columns = part_of(divide_up(width, panel_width), share, shares).times(panel_width);
+        if (columns.size() > 0) run_block(frame, {0, lines}, {columns.begin, std::min(width, columns.end)});
+    }
+
+    void run_rows(const Frame& frame, int /*share*/, Range band) const override {
+        const Index width = node_.outputs[0].last().extent;
+        for (Range left = band.times(count_ / rows->count()); left.size() > 0;) {
+            const Index line = left.begin / width, column = left.begin % width;
+            const Index lines = column == 0 ? std::max<Index>(1, left.size() / width) : 1,
+                        columns = std::min(width - column, left.size());
+            run_block(frame, {line, line + lines}, {column, column + columns});
+            left.begin += lines * columns;
+        }
+    }
+
+private:
+    void run_block(const Frame& frame, Range lines, Range columns) const {
         const View& out = node_.outputs[0];
-        const Index width = out.last().extent, rows = count_ / width;
-        const bool by_rows = rows >= 8 * Index{shares};
-        const Range vectors = part_of(divide_up(width, panel_width), share, shares);
-        const Range columns =
-            by_rows ? Range{0, width} : Range{vectors.begin * panel_width, std::min(width, vectors.end * panel_width)};
-        if (columns.size() <= 0) return;
         const Index height = out.rank > 1 ? out[out.rank - 2].extent : 1;
-        for_each_piece(by_rows ? part_of(rows, share, shares) : Range{0, rows}, height, height, [&](Range block) {
+        for_each_piece(lines, height, height, [&](Range block) {
             const auto block_of = [&](const View& view) -> Block<void> {
                 const Index first = offset_of(view, view.rank - 1, block.begin) + columns.begin * view.last().stride;
                 return {frame.at<void>(view, first), view.rank > 1 ? view[view.rank - 2].stride : 0,
@@ -36,7 +51,6 @@ public:
         });
     }
 
-private:
     Index count_;
 };
 

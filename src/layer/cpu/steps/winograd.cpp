@@ -8,163 +8,226 @@
 namespace dunnock::cpu {
 namespace {
 
-Index tiles_of(const View& out, int size) {
-    return count_of(out, 2) * divide_up(out[2].extent, size - 2) * divide_up(out[3].extent, size - 2);
-}
+// One way to run a convolution by Winograd, and about what it costs.
+struct Scheme {
+    Winograd form;
+    int kernel, side, size;
+    Index tiles;
+    Index weight_bytes;
+    // Transformed weights are eight times the size of float16 ones. Large ones that serve few tiles are quicker to
+    // make again on each run than to fetch from memory.
+    bool keeps_weights;
+    double cycles;
 
-double winograd_cycles(const Kernels& kernels, const Node& node, const Filter& filter, int size) {
-    const FilterShape& shape = filter.shape();
-    const double positions = size * size, tiles = static_cast<double>(tiles_of(node.outputs[0], size));
-    const double in_vectors = divide_up(shape.inputs * shape.groups, kernels.lanes);
-    const double out_vectors = static_cast<double>(shape.groups) * divide_up(shape.group_outputs(), kernels.lanes);
-    const double products = tiles * positions * out_vectors * (shape.inputs / 2.0 + 2);
-    // Transformed weights are large, and a network's together seldom stay in any cache.
-    const double fetches = positions * out_vectors * shape.inputs * kernels.lanes * sizeof(float) / 10;
-    return std::max(products, fetches) + std::min(products, fetches) / 4 +
-           tiles * positions * (in_vectors + out_vectors) * 3;
-}
+    Scheme(const Kernels& kernels, const Node& node, const Filter& filter, Winograd form)
+        : form(form),
+          kernel(form == Winograd::side2_kernel5 ? 5 : 3),
+          side(form == Winograd::side4_kernel3 ? 4 : 2),
+          size(side + kernel - 1) {
+        const View& out = node.outputs[0];
+        const FilterShape& shape = filter.shape();
+        tiles = count_of(out, 2) * divide_up(out[2].extent, side) * divide_up(out[3].extent, side);
+        weight_bytes = Index{size} * size * shape.inputs * filter.panels() * panel_width * Index{sizeof(float)};
+        keeps_weights = weight_bytes < 30000 * tiles || tiles > 64;
+        const double in_vectors = divide_up(shape.inputs * shape.groups, kernels.lanes);
+        const double out_vectors = static_cast<double>(shape.groups) * divide_up(shape.group_outputs(), kernels.lanes);
+        const double per_tile = out_vectors * (shape.inputs / 2.0 + 2) + (in_vectors + out_vectors) * 3;
+        const double per_weight = keeps_weights ? 1.5 : 2.5;
+        cycles = size * size * (static_cast<double>(tiles) * per_tile + out_vectors * shape.inputs * per_weight);
+    }
+};
 
-// A 3x3 convolution by blocks of tiles: transform their input, multiply at each position, and transform back.
+// By blocks of tiles: transform their input, multiply at each position, and transform back.
 class WinogradConv final : public Step {
 public:
-    WinogradConv(const Target& target, const Node& node, const graph::Conv& conv, int size, double cycles)
-        : Step(target, node, size == 4 ? "winograd 2x2" : "winograd 4x4"),
+    WinogradConv(const Target& target, const Node& node, const graph::Conv& conv, const Scheme& scheme)
+        : Step(target, node, "winograd"),
           conv_(conv),
           filter_(*conv.filter),
-          size_(size),
-          side_(size - 2),
-          across_(divide_up(node.outputs[0][3].extent, side_)),
-          down_(divide_up(node.outputs[0][2].extent, side_)),
-          tiles_(tiles_of(node.outputs[0], size)),
-          weights_(target.weights.winograd(conv.filter, size)),
-          panel_floats_(Index{size} * size * filter_.shape().inputs * panel_width),
-          finisher_(kernels_, node, 1, false),
-          grid_(target.shares_for(cycles), tiles_, weight_bytes() > 1 << 20 ? 48 : 6, filter_.panels()),
+          scheme_(scheme),
+          across_(divide_up(node.outputs[0][3].extent, scheme.side)),
+          inputs_(filter_.shape().inputs),
           in_pitch_(round_up(node.inputs[0].last().extent, panel_width)),
-          run_panels_(
-              std::min(filter_.group_panels(), filter_.group_panels() % 4 == 0 || filter_.group_panels() > 6 ? 4 : 6)) {
+          finisher_(kernels_, node, 1, false),
+          grid_(target.shares_for(scheme.cycles), scheme.tiles,
+                !scheme.keeps_weights           ? 64
+                : scheme.weight_bytes > 1 << 20 ? 20
+                                                : 6,
+                filter_.panels()) {
+        const Index positions = Index{scheme.size} * scheme.size, panels = filter_.group_panels();
         shares = grid_.shares();
+        run_panels_ = std::min<Index>(panels, panels % 4 == 0 || panels > 6 ? 4 : 6);
+        if (scheme.keeps_weights) {
+            weights_ = target.weights.winograd(conv.filter, scheme.form, scheme.size);
+        } else if (inputs_ > 128) {
+            run_panels_ = std::min<Index>(panels, 2);
+        }
         // A block's transformed input and sums should stay in the second-level cache, unless that would have large
         // weights fetched for only a few tiles each time.
-        const Index tile_bytes = (in_pitch_ + run_panels_ * panel_width) * size * size * Index{sizeof(float)};
-        const Index fitting = std::clamp<Index>((320 << 10) / tile_bytes / 6, 2, 8) * 6;
-        block_tiles_ =
-            std::min(divide_up(tiles_, grid_.row_parts), weight_bytes() > 4 << 20     ? 54
-                                                         : weight_bytes() > 600 << 10 ? std::max<Index>(fitting, 24)
-                                                                                      : fitting);
+        const Index tile_bytes = (in_pitch_ + run_panels_ * panel_width) * positions * Index{sizeof(float)};
+        const Index least_tiles = !scheme.keeps_weights || scheme.weight_bytes > 4 << 20 ? 64
+                                  : scheme.weight_bytes > 600 << 10                      ? 24
+                                                                                         : 12;
+        block_tiles_ = std::max(least_tiles, std::min<Index>((320 << 10) / tile_bytes / 6, 8) * 6);
+        block_tiles_ = std::min(block_tiles_, divide_up(scheme.tiles, grid_.row_parts));
+
         // The odd line keeps the positions from competing for one cache set.
         in_spacing_ = (block_tiles_ * in_pitch_) | panel_width;
         out_spacing_ = (block_tiles_ * run_panels_ * panel_width) | panel_width;
-        steps_at_ = reserve<int>(filter_.shape().inputs);
+        weight_spacing_ = (run_panels_ * inputs_ * panel_width) | panel_width;
+        steps_at_ = reserve<int>(inputs_);
         rows_at_ = reserve<int>(block_tiles_);
-        inputs_at_ = reserve<float>(in_spacing_ * size * size);
-        sums_at_ = reserve<float>(out_spacing_ * size * size);
+        inputs_at_ = reserve<float>(in_spacing_ * positions);
+        sums_at_ = reserve<float>(out_spacing_ * positions);
+        weights_at_ = reserve<float>(scheme.keeps_weights ? 0 : weight_spacing_ * scheme.size);
+
+        rows = conv_rows(node, scheme.cycles, least_tiles * scheme.side * scheme.side);
+        if (!scheme.keeps_weights || scratch_bytes > 256 << 10) rows.reset();
+        if (!rows) return;
+        rows->grain = scheme.side;
+        rows->weight_bytes = static_cast<double>(scheme.weight_bytes + scratch_bytes);
     }
 
     void run(const Frame& frame, int share) const override {
-        int* steps = frame.scratch<int>(share, steps_at_);
-        int* rows = frame.scratch<int>(share, rows_at_);
-        std::iota(steps, steps + filter_.shape().inputs, 0);
-        for (Index tile = 0; tile < block_tiles_; ++tile) rows[tile] = static_cast<int>(tile * in_pitch_);
-        for_each_piece(grid_.rows(tiles_, share), tiles_, block_tiles_, [&](Range block) {
-            transform_inputs(frame, block, frame.scratch(share, inputs_at_));
-            for_each_panel_run(filter_, grid_.panels(filter_.panels(), share), run_panels_, [&](const PanelRun& run) {
-                multiply(frame, share, block, run);
-                transform_outputs(frame, block, run, frame.scratch(share, sums_at_));
-            });
+        const Area all{0, {0, node_.outputs[0][2].extent}};
+        run_tiles(frame, share, all, grid_.rows(scheme_.tiles, share), grid_.panels(filter_.panels(), share));
+    }
+
+    void run_rows(const Frame& frame, int share, Range band) const override {
+        const Index height = node_.outputs[0][2].extent;
+        for_each_piece(band, height, height, [&](Range part) {
+            const Index plane = part.begin / height;
+            const Area area{plane, {part.begin - plane * height, part.end - plane * height}};
+            run_tiles(frame, share, area, {0, divide_up<Index>(part.size(), scheme_.side) * across_},
+                      {0, filter_.panels()});
         });
     }
 
 private:
-    Index weight_bytes() const { return panel_floats_ * filter_.panels() * Index{sizeof(float)}; }
+    // What tiles are counted through: the same output rows of each plane from the first on.
+    struct Area {
+        Index first_plane;
+        Range rows;
+    };
 
-    // Visits a block's tiles by rows: visit(plane, top, tiles), with `top` in output pixels and `tiles` across.
-    template <typename Visit>
-    void for_each_tile_row(Range block, Visit visit) const {
-        for_each_piece(block, across_, across_, [&](Range run) {
-            const Index row = run.begin / across_;
-            visit(row / down_, row % down_ * side_, Range{run.begin - row * across_, run.end - row * across_});
+    void run_tiles(const Frame& frame, int share, const Area& area, Range tiles, Range panels) const {
+        int* steps = frame.scratch<int>(share, steps_at_);
+        int* offsets = frame.scratch<int>(share, rows_at_);
+        std::iota(steps, steps + inputs_, 0);
+        for (Index tile = 0; tile < block_tiles_; ++tile) offsets[tile] = static_cast<int>(tile * in_pitch_);
+        for_each_piece(tiles, scheme_.tiles, block_tiles_, [&](Range block) {
+            transform_inputs(frame, area, block, frame.scratch(share, inputs_at_));
+            for_each_panel_run(filter_, panels, run_panels_, [&](const PanelRun& run) {
+                multiply(frame, share, block, run);
+                transform_outputs(frame, area, block, run, frame.scratch(share, sums_at_));
+            });
         });
     }
 
-    void transform_inputs(const Frame& frame, Range block, float* transformed) const {
+    // Visits a block's tiles by rows: visit(plane, top, tiles), with `top` in output pixels and `tiles` across.
+    template <typename Visit>
+    void for_each_tile_row(const Area& area, Range block, Visit visit) const {
+        const Index down = divide_up<Index>(area.rows.size(), scheme_.side);
+        for_each_piece(block, across_, across_, [&](Range run) {
+            const Index row = run.begin / across_;
+            visit(area.first_plane + row / down, area.rows.begin + row % down * scheme_.side,
+                  Range{run.begin - row * across_, run.end - row * across_});
+        });
+    }
+
+    void transform_inputs(const Frame& frame, const Area& area, Range block, float* transformed) const {
         const View& in = node_.inputs[0];
-        WinogradTile tile{size_, in.last().extent, in_spacing_, 0, 0, 0, 0, in[2].stride, in[3].stride};
-        const auto clipped = [&](Index position) { return static_cast<int>(std::clamp<Index>(position, 0, size_)); };
-        for_each_tile_row(block, [&](Index plane, Index top, Range tiles) {
+        WinogradTile tile{scheme_.form, in.last().extent, in_spacing_, 0, 0, 0, 0, in[2].stride, in[3].stride};
+        const auto clipped = [&](Index position) {
+            return static_cast<int>(std::clamp<Index>(position, 0, scheme_.size));
+        };
+        const Index end = std::min<Index>(in[2].extent, conv_.windows[1].input(area.rows.end - 1, scheme_.kernel));
+        for_each_tile_row(area, block, [&](Index plane, Index top, Range tiles) {
             const Index y = top - conv_.windows[1].pad;
-            tile.top = clipped(-y), tile.bottom = clipped(in[2].extent - y);
+            tile.top = clipped(-y), tile.bottom = clipped(end - y);
+            const float* row = tile.top < tile.bottom
+                                   ? frame.at(in, offset_of(in, 2, plane) + (y + tile.top) * in[2].stride)
+                                   : nullptr;
             for (Index t = tiles.begin; t < tiles.end; ++t, transformed += in_pitch_) {
-                const Index x = t * side_ - conv_.windows[2].pad;
+                const Index x = t * scheme_.side - conv_.windows[2].pad;
                 tile.left = clipped(-x), tile.right = clipped(in[3].extent - x);
-                const bool meets = tile.top < tile.bottom && tile.left < tile.right;
-                const Index first =
-                    offset_of(in, 2, plane) + (y + tile.top) * in[2].stride + (x + tile.left) * in[3].stride;
-                kernels_.winograd_input(tile, frame.at(in, meets ? first : 0), transformed);
+                const bool meets = row != nullptr && tile.left < tile.right;
+                kernels_.winograd_input(tile, meets ? row + (x + tile.left) * in[3].stride : row, transformed);
             }
         });
     }
 
     void multiply(const Frame& frame, int share, Range block, const PanelRun& run) const {
-        const int inputs = filter_.shape().inputs, positions = size_ * size_;
-        const auto weights_at = [&](Index panel, Index position) {
-            return reinterpret_cast<const std::byte*>(weights_ + panel * panel_floats_ +
-                                                      position * inputs * panel_width);
+        const Index size = scheme_.size, positions = size * size, position_floats = inputs_ * panel_width;
+        const int panels = divide_up(run.columns, panel_width), next_panel = (run.panel + panels) % filter_.panels();
+        const auto kept = [&](Index panel, Index position) {
+            return reinterpret_cast<const std::byte*>(weights_ + (panel * positions + position) * position_floats);
         };
+        float* fresh = frame.scratch(share, weights_at_);
         Gemm gemm{.a = nullptr,
                   .rows = frame.scratch<int>(share, rows_at_),
                   .row_count = static_cast<int>(block.size()),
                   .steps = frame.scratch<int>(share, steps_at_),
-                  .depth = inputs,
+                  .depth = static_cast<int>(inputs_),
                   .kind = Weights::float32,
                   .weights = nullptr,
-                  .panel_bytes = panel_floats_ * Index{sizeof(float)},
+                  .panel_bytes = (scheme_.keeps_weights ? positions : 1) * position_floats * Index{sizeof(float)},
                   .columns = run.columns,
                   .epilogue = {.out_pitch = run_panels_ * panel_width}};
-        const Index next_panel = (run.panel + divide_up(run.columns, panel_width)) % filter_.panels();
+        const Index next_bytes =
+            std::min(panels, filter_.panels() - next_panel) * static_cast<Index>(filter_.panel_bytes());
         for (Index position = 0; position < positions; ++position) {
-            gemm.a = frame.scratch(share, inputs_at_) + position * in_spacing_ + Index{run.group} * inputs;
-            gemm.weights = weights_at(run.panel, position);
-            gemm.next_weights =
-                position + 1 < positions ? weights_at(run.panel, position + 1) : weights_at(next_panel, 0);
+            if (scheme_.keeps_weights) {
+                gemm.weights = kept(run.panel, position);
+                gemm.next_weights = position + 1 < positions ? kept(run.panel, position + 1) : kept(next_panel, 0);
+            } else {
+                for (int panel = 0; panel < panels && position % size == 0; ++panel) {
+                    kernels_.winograd_weights(scheme_.form, static_cast<int>(position / size), weights_kind(filter_),
+                                              filter_.panel(run.panel + panel), gemm.depth,
+                                              fresh + panel * position_floats, weight_spacing_);
+                }
+                gemm.weights = reinterpret_cast<const std::byte*>(fresh + position % size * weight_spacing_);
+                gemm.next_weights = filter_.panel(next_panel) + next_bytes * position / positions;
+            }
+            gemm.a = frame.scratch(share, inputs_at_) + position * in_spacing_ + run.group * inputs_;
             gemm.epilogue.out = frame.scratch(share, sums_at_) + position * out_spacing_;
             kernels_.gemm(gemm);
         }
     }
 
-    void transform_outputs(const Frame& frame, Range block, const PanelRun& run, const float* sums) const {
+    void transform_outputs(const Frame& frame, const Area& area, Range block, const PanelRun& run,
+                           const float* sums) const {
         const View& out = node_.outputs[0];
-        const Index height = out[2].extent, width = out[3].extent;
+        const Index height = out[2].extent, width = out[3].extent, side = scheme_.side;
         const Index residual_row_pitch = node_.inputs[finisher_.residual()][2].stride;
-        WinogradTile tile{size_, run.columns, out_spacing_, 0, 0, 0, 0, out[2].stride, out[3].stride};
-        for_each_tile_row(block, [&](Index plane, Index top, Range tiles) {
-            const Index left = tiles.begin * side_, first = (plane * height + top) * width + left;
-            tile.bottom = static_cast<int>(std::min<Index>(side_, height - top));
+        WinogradTile tile{scheme_.form, run.columns, out_spacing_, 0, 0, 0, 0, out[2].stride, out[3].stride};
+        for_each_tile_row(area, block, [&](Index plane, Index top, Range tiles) {
+            const Index left = tiles.begin * side, first = (plane * height + top) * width + left;
+            tile.bottom = static_cast<int>(std::min(side, area.rows.end - top));
             const Epilogue row = finisher_.place(frame, first, run.column).epilogue;
             for (Index t = 0; t < tiles.size(); ++t, sums += run_panels_ * panel_width) {
                 Epilogue epilogue = row;
-                epilogue.out = static_cast<float*>(row.out) + t * side_ * row.out_pitch;
-                if (row.residual != nullptr) epilogue.residual += t * side_ * row.residual_pitch;
-                tile.right = static_cast<int>(std::min<Index>(side_, width - left - t * side_));
+                epilogue.out = static_cast<float*>(row.out) + t * side * row.out_pitch;
+                if (row.residual != nullptr) epilogue.residual += t * side * row.residual_pitch;
+                tile.right = static_cast<int>(std::min(side, width - left - t * side));
                 kernels_.winograd_output(tile, sums, epilogue, residual_row_pitch);
             }
             for (Index y = 0; y < tile.bottom && !finisher_.done_in_registers(); ++y) {
                 finisher_.complete(finisher_.place(frame, first + y * width, run.column),
-                                   std::min(width, tiles.end * side_) - left, run.columns);
+                                   std::min(width, tiles.end * side) - left, run.columns);
             }
         });
     }
 
     const graph::Conv& conv_;
     const Filter& filter_;
-    int size_, side_;
-    Index across_, down_, tiles_;
-    const float* weights_;
-    Index panel_floats_;
+    Scheme scheme_;
+    Index across_, inputs_, in_pitch_;
     Finisher finisher_;
     Grid grid_;
-    Index in_pitch_, run_panels_, block_tiles_, in_spacing_, out_spacing_;
-    std::size_t steps_at_, rows_at_, inputs_at_, sums_at_;
+    const float* weights_ = nullptr;
+    Index run_panels_, block_tiles_, in_spacing_, out_spacing_, weight_spacing_;
+    std::size_t steps_at_, rows_at_, inputs_at_, sums_at_, weights_at_;
 };
 
 }  // namespace
@@ -172,19 +235,21 @@ private:
 std::unique_ptr<Step> winograd_step(const Target& target, const Node& node, double direct_cycles) {
     const auto& conv = std::get<graph::Conv>(node.primitive);
     const auto& [deep, high, wide] = conv.windows;
-    const auto fits = [](const graph::Window& w) {
-        return w.kernel == 3 && w.stride == 1 && w.dilation == 1 && w.outputs > 1;
+    const int kernel = wide.kernel;
+    const auto fits = [&](const graph::Window& w) {
+        return w.kernel == kernel && w.stride == 1 && w.dilation == 1 && w.outputs > 1;
     };
     const bool flat = deep.kernel == 1 && deep.stride == 1 && deep.pad == 0 && deep.outputs == node.inputs[0][1].extent;
-    if (!target.winograd || !fits(high) || !fits(wide) || !flat || conv.pad_value != 0 ||
-        !node.inputs[0].unit_stride(4) || conv.filter->type() == DataType::int8 ||
+    if (!target.winograd || (kernel != 3 && kernel != 5) || !fits(high) || !fits(wide) || !flat ||
+        conv.pad_value != 0 || !node.inputs[0].unit_stride(4) || conv.filter->type() == DataType::int8 ||
         node.outputs[0].type != DataType::float32) {
         return nullptr;
     }
-    const double small = winograd_cycles(target.kernels, node, *conv.filter, 4);
-    const double large = winograd_cycles(target.kernels, node, *conv.filter, 6);
-    if (std::min(small, large) >= direct_cycles) return nullptr;
-    return std::make_unique<WinogradConv>(target, node, conv, small < large ? 4 : 6, std::min(small, large));
+    const Scheme large(target.kernels, node, *conv.filter,
+                       kernel == 5 ? Winograd::side2_kernel5 : Winograd::side4_kernel3);
+    const Scheme small = kernel == 5 ? large : Scheme(target.kernels, node, *conv.filter, Winograd::side2_kernel3);
+    const Scheme& best = small.cycles < large.cycles ? small : large;
+    return best.cycles < direct_cycles ? std::make_unique<WinogradConv>(target, node, conv, best) : nullptr;
 }
 
 }  // namespace dunnock::cpu
