@@ -22,9 +22,7 @@ def _element_type(array: NDArray[Any]) -> type[np.generic]:
     limits = np.iinfo(np.int32)
     for value in (int(array.min()), int(array.max())) if array.size else ():
         if not limits.min <= value <= limits.max:
-            raise Error(
-                f"the {array.dtype} array holds {value}, which does not fit the int32 of a Mat"
-            )
+            raise Error(f"the {array.dtype} array holds {value}, which does not fit the int32 of a Mat")
     return np.int32
 
 
@@ -36,9 +34,7 @@ def _check_axis(axis: int, rank: int) -> None:
 def to_dense(source: Any, batch_index: int | None) -> NDArray[Any]:
     """An array that a Mat can borrow, with the batch axis first."""
     if isinstance(source, list | str | bytes):
-        raise TypeError(
-            f"Mat takes extents or an array, not a {type(source).__name__}; use numpy.array for values"
-        )
+        raise TypeError(f"Mat takes extents or an array, not a {type(source).__name__}; use numpy.array for values")
     array = np.asarray(source)
     if batch_index is not None:
         _check_axis(batch_index, array.ndim)
@@ -52,13 +48,8 @@ def to_numpy(mat: Mat, format: str, batch_index: int | None) -> NDArray[Any]:
     """A view of the Mat. A batch is the first axis unless `batch_index` moves it."""
     array = np.asarray(mat)
     if format:
-        if (
-            np.dtype(format).itemsize != array.itemsize
-            or np.dtype(format).kind not in "iuf"
-        ):
-            raise Error(
-                f"format {format!r} does not describe numbers of {array.itemsize} bytes"
-            )
+        if np.dtype(format).itemsize != array.itemsize or np.dtype(format).kind not in "iuf":
+            raise Error(f"format {format!r} does not describe numbers of {array.itemsize} bytes")
         array = array.view(format)
     if batch_index is None:
         return array

@@ -44,9 +44,7 @@ class Layer:
 
     def forward_inplace(self, blobs: Any, opt: Option, /) -> int | None:
         """Change `blobs`, which are copies of the inputs, into the outputs."""
-        raise NotImplementedError(
-            f"{type(self).__name__} defines neither forward nor forward_inplace"
-        )
+        raise NotImplementedError(f"{type(self).__name__} defines neither forward nor forward_inplace")
 
 
 class DataReader:
