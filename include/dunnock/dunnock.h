@@ -2,6 +2,7 @@
 
 // The whole public API.
 #include "dunnock/datareader.h"
+#include "dunnock/device.h"
 #include "dunnock/extractor.h"
 #include "dunnock/layer.h"
 #include "dunnock/layer_type.h"

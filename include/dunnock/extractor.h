@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "dunnock/device.h"
 #include "dunnock/mat.h"
 #include "dunnock/option.h"
 #include "dunnock/status.h"
@@ -14,7 +15,8 @@ namespace dunnock {
 class Runtime;
 class Session;
 
-// One step of a run: a kernel with the layers fused into it, or a layer that ran on the host.
+// One step of a run: a kernel with the layers fused into it, a layer that ran on the host, or an "upload" or
+// "download" between host and GPU.
 struct StepProfile {
     std::string kernel;
     std::vector<std::string> layers;
@@ -51,6 +53,13 @@ public:
     Status extract(int index, Mat& out, int type = 0);
     // Several blobs in one plan.
     Status extract(const std::vector<std::string>& names, std::vector<Mat>& out);
+
+    // The same for tensors that stay on the Extractor's GPU. A result keeps its type and is complete on return. The
+    // Extractor shares its memory, so write to it only once the Extractor is cleared or gone.
+    Status input(const char* name, const DeviceMat& value);
+    Status input(int index, const DeviceMat& value);
+    Status extract(const char* name, DeviceMat& out);
+    Status extract(int index, DeviceMat& out);
 
     // Runs nothing, so the inputs may be shapes without data.
     Status forecast(Forecast& out);

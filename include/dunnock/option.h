@@ -28,6 +28,7 @@ DUNNOCK_API const char* get_cpu_tier();
 struct Option {
     Backend backend = Backend::cpu;
     Precision precision = Precision::fp32;
+    int device_index = 0;  // of a GPU back end: see list_devices
     int num_threads = get_cpu_count();
     // Frees a blob once all its consumers have run. It can still be extracted, at the cost of computing it again.
     bool lightmode = true;

@@ -10,7 +10,8 @@ namespace dunnock {
 // The result of a call. It converts to ncnn's int (0 is success) and says why the call failed.
 class Status {
 public:
-    enum Code : int { ok = 0, failed = -1, out_of_memory = -100 };
+    // After either of a GPU's two failures, the Net can still run on the CPU.
+    enum Code : int { ok = 0, failed = -1, out_of_memory = -100, out_of_device_memory = -101, device_lost = -102 };
 
     Status() = default;
     Status(int code, std::string message) : code_(code), message_(std::move(message)) {}

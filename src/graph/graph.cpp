@@ -15,6 +15,7 @@ std::int64_t Node::macs() const {
     if (const auto* conv = std::get_if<Conv>(&primitive))
         return outputs[0].count() * conv->filter->shape().row_length();
     if (const auto* cell = std::get_if<Recurrent>(&primitive)) return inputs[0].count() * cell->hidden->shape().inputs;
+    if (is<Attention>()) return (inputs[0].count() + outputs[0].count()) * inputs[1].last().extent;
     return is<MatMul>() ? outputs[0].count() * inputs[0].last().extent : 0;
 }
 

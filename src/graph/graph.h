@@ -17,6 +17,9 @@ struct Link {
     int operand = constant;
 };
 
+// What a layer's feature mask (parameter 31) can switch off.
+enum Featmask : int { no_fp16_arithmetic = 1, no_fp16_storage = 2, no_bf16 = 4, no_vulkan = 16, no_winograd = 64 };
+
 struct Node {
     // Bound what a kernel with a chain must hold.
     static constexpr std::size_t max_links = 12, max_inputs = 6;
@@ -25,6 +28,7 @@ struct Node {
     std::vector<View> inputs, outputs;
     std::vector<Link> chain;   // of a Conv, MatMul, Norm or Map; its result is converted to the output's type
     std::vector<int> origins;  // the caller's labels for what was lowered to this node
+    int featmask = 0;          // of all its origins together, set after `optimize`
 
     template <typename T>
     bool is() const {

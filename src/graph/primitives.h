@@ -142,7 +142,13 @@ struct Recurrent {
     FilterPtr projection;  // LSTM: [O, H], or null
 };
 
-using Primitive =
-    std::variant<Conv, MatMul, Pool, Map, Reduce, Norm, Softmax, Scan, Copy, Gather, Resize, Sample, Recurrent>;
+// softmax(queries x keys * scale + mask) x values. Inputs: [...,M,D], [...,D,N], [...,N,E] and perhaps the mask
+// [...,M,N]. The output is [...,M,E], with rows of stride 1. Only a back end that runs `fuse_attention` meets it.
+struct Attention {
+    float scale = 1;
+};
+
+using Primitive = std::variant<Conv, MatMul, Pool, Map, Reduce, Norm, Softmax, Scan, Copy, Gather, Resize, Sample,
+                               Recurrent, Attention>;
 
 }  // namespace dunnock::graph

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "graph/view.h"
+#include "graph/backend.h"
 
 namespace dunnock {
 
@@ -12,6 +12,8 @@ struct BlobValue {
     // Set when `mat` is only storage, in which a plan left the blob in a layout of its choice for a later plan.
     std::optional<graph::View> view;
     bool fed = false;
+    // Set when the elements are on the GPU. `mat` then has data only if they have been on the host too.
+    graph::DeviceData device{};
 
     bool empty() const { return mat.dims == 0; }
     graph::View layout() const { return view ? *view : graph::View::dense(Shape::of(mat)); }

@@ -69,6 +69,24 @@ Status Extractor::extract(const std::vector<std::string>& names, std::vector<Mat
     });
 }
 
+Status Extractor::input(const char* name, const DeviceMat& value) {
+    return guarded([&] { alive(session_).feed(blob_named(alive(session_), name), value); });
+}
+
+Status Extractor::input(int index, const DeviceMat& value) {
+    return guarded([&] { alive(session_).feed(index, value); });
+}
+
+Status Extractor::extract(const char* name, DeviceMat& out) {
+    out = {};
+    return guarded([&] { out = alive(session_).extract_on_device(blob_named(alive(session_), name)); });
+}
+
+Status Extractor::extract(int index, DeviceMat& out) {
+    out = {};
+    return guarded([&] { out = alive(session_).extract_on_device(index); });
+}
+
 Status Extractor::forecast(Forecast& out) {
     return guarded([&] { out = alive(session_).forecast(); });
 }

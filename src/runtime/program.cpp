@@ -106,7 +106,8 @@ std::vector<int> Request::key() const {
     return key;
 }
 
-Program::Program(const Model& model, const Request& request, graph::Backend& backend, const Option& option) {
+Program::Program(const Model& model, const Request& request, graph::Backend& backend, const Option& option)
+    : has_device_(backend.device_memory() != nullptr) {
     Lowering lowering(model, option);
     Builder& builder = lowering.builder;
     for (int index = 0; const auto& [blob, value] : request.sources) {
@@ -133,6 +134,10 @@ Program::Program(const Model& model, const Request& request, graph::Backend& bac
 
     graph_ = std::move(builder).finish();
     graph::optimize(graph_);
+    for (graph::Node& node : graph_.nodes) {
+        for (const int layer : node.origins) node.featmask |= layer >= 0 ? model.layers[layer].featmask : 0;
+    }
+    backend.adapt(graph_, option);
     plan_ = backend.compile(graph_, option);
 }
 
@@ -142,9 +147,20 @@ std::vector<BlobValue> Program::run(const Request& request, std::vector<graph::S
     outputs.reserve(graph_.outputs.size());
     for (const int source : input_sources_) inputs.push_back(request.sources[source].value->mat);
     for (const int index : graph_.outputs) {
-        outputs.push_back(allocate(Shape{graph_.tensors[index].count}.as(graph_.tensors[index].type)));
+        const Shape shape = Shape{graph_.tensors[index].count}.as(graph_.tensors[index].type);
+        outputs.push_back(has_device_ ? wrap(shape, nullptr) : allocate(shape));
     }
-    if (!graph_.nodes.empty()) plan_->run(inputs, outputs, times);
+    std::vector<graph::DeviceData> device_inputs, device_outputs(has_device_ ? outputs.size() : 0);
+    if (has_device_) {
+        for (const int source : input_sources_) device_inputs.push_back(request.sources[source].value->device);
+        for (std::size_t i = 0; i < request.dense.size(); ++i) {
+            const auto& resident = request.resident;
+            if (results_[i].empty() || std::binary_search(resident.begin(), resident.end(), request.dense[i])) continue;
+            Mat& output = outputs[graph_.tensors[results_[i].view().tensor].slot];
+            output = allocate(Shape::of(output));
+        }
+    }
+    if (!graph_.nodes.empty()) plan_->run_on_device(inputs, device_inputs, outputs, device_outputs, times);
 
     std::vector<BlobValue> values(results_.size());
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -158,6 +174,8 @@ std::vector<BlobValue> Program::run(const Request& request, std::vector<graph::S
         } else {
             values[i] = {storage, results_[i].view()};
         }
+        if (!has_device_ || tensor.home == graph::Home::constant) continue;
+        values[i].device = (tensor.home == graph::Home::output ? device_outputs : device_inputs)[tensor.slot];
     }
     return values;
 }

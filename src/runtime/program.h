@@ -21,6 +21,9 @@ struct Request {
     std::vector<int> dense;   // blobs to give as plain Mats
     std::vector<int> kept;    // blobs that later plans will read, in whatever layout they have
 
+    // Dense blobs to leave on the GPU, where the kept ones always stay. Sorted.
+    std::vector<int> resident;
+
     // Equal for requests that one program serves.
     std::vector<int> key() const;
 };
@@ -41,6 +44,7 @@ private:
     std::vector<int> input_sources_;  // by input slot
     std::vector<graph::Value> results_;
     std::unique_ptr<graph::Plan> plan_;
+    bool has_device_;
 };
 
 // For use in a catch block: adds the layer's name and the shapes of its inputs to the failure.

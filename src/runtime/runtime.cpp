@@ -1,7 +1,6 @@
 #include "runtime/runtime.h"
 
 #include "core/limits.h"
-#include "layer/cpu/backend.h"
 
 namespace dunnock {
 namespace {
@@ -10,11 +9,6 @@ namespace {
 constexpr std::size_t most_cached_nodes = 4096, fewest_cached_programs = 8;
 
 std::size_t weight_of(const Program& program) { return 8 + program.graph().nodes.size(); }
-
-std::unique_ptr<graph::Backend> create_backend(Backend kind) {
-    if (kind == Backend::cpu) return cpu::create_backend();
-    fail("this build has no {} back end; use cpu or reference", name_of(kind));
-}
 
 }  // namespace
 
@@ -33,17 +27,17 @@ graph::Backend* Runtime::backend(const Option& option) {
     require(option.num_threads >= 1 && option.num_threads <= limits::threads,
             "num_threads is {}, but must be from 1 to {}", option.num_threads, limits::threads);
     if (option.backend == Backend::reference) return nullptr;
-    const Backend kind = option.backend == Backend::automatic ? Backend::cpu : option.backend;
+    const Placement placement = placement_of(option);
     const std::lock_guard lock(mutex_);
-    std::unique_ptr<graph::Backend>& backend = backends_[kind];
-    if (!backend) backend = create_backend(kind);
+    std::unique_ptr<graph::Backend>& backend = backends_[placement];
+    if (!backend) backend = create_backend(placement);
     return backend.get();
 }
 
 std::shared_ptr<const Program> Runtime::program(const Request& request, const Option& option) {
     Key key = request.key();
     key.insert(key.end(), {static_cast<int>(option.backend), static_cast<int>(option.precision), option.num_threads,
-                           option.use_winograd_convolution ? 1 : 0});
+                           option.use_winograd_convolution ? 1 : 0, option.device_index});
     {
         const std::lock_guard lock(mutex_);
         if (const auto found = by_key_.find(key); found != by_key_.end()) {

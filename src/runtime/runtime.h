@@ -8,6 +8,7 @@
 
 #include "dunnock/extractor.h"
 #include "model/model.h"
+#include "runtime/devices.h"
 #include "runtime/program.h"
 
 namespace dunnock {
@@ -35,7 +36,7 @@ private:
     std::string not_ready_;
 
     std::mutex mutex_;
-    std::map<Backend, std::unique_ptr<graph::Backend>> backends_;
+    std::map<Placement, std::unique_ptr<graph::Backend>> backends_;
     std::list<Entry> recent_;  // the latest first
     std::map<Key, std::list<Entry>::iterator> by_key_;
     std::size_t cached_nodes_ = 0;

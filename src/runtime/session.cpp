@@ -77,7 +77,7 @@ bool Session::is_awaited(int blob) const {
            std::any_of(consumers.rbegin(), consumers.rend(), [&](int layer) { return has_run_[layer] == 0; });
 }
 
-std::vector<Mat> Session::extract(std::span<const int> blobs) {
+void Session::compute(std::span<const int> blobs, bool on_device) {
     const bool planned = runtime_->backend(option) != nullptr;
     for (const int blob : blobs) check_blob(blob);
     wanted_.assign(blobs.begin(), blobs.end());
@@ -95,10 +95,14 @@ std::vector<Mat> Session::extract(std::span<const int> blobs) {
         if (planned) compute_dense(inputs, trace(inputs));
         run_on_host(layer);
     }
-    if (planned) compute_dense(blobs, host_layers.empty() ? std::move(all) : trace(blobs));
+    if (planned) compute_dense(blobs, host_layers.empty() ? std::move(all) : trace(blobs), on_device);
+}
 
+std::vector<Mat> Session::extract(std::span<const int> blobs) {
+    compute(blobs, false);
     std::vector<Mat> results;
     for (const int blob : blobs) {
+        host_mat(blob);
         const Mat& mat = values_[blob].mat;
         const bool sole_owner = mat.refcount != nullptr && __atomic_load_n(mat.refcount, __ATOMIC_ACQUIRE) == 1;
         results.push_back(sole_owner && model().blobs[blob].consumers.empty() ? mat : mat.clone());
@@ -107,7 +111,7 @@ std::vector<Mat> Session::extract(std::span<const int> blobs) {
     return results;
 }
 
-void Session::compute_dense(std::span<const int> blobs, Request request) {
+void Session::compute_dense(std::span<const int> blobs, Request request, bool on_device) {
     for (const int blob : blobs) {
         const BlobValue* value = find(blob);
         const int producer = model().blobs[blob].producer;
@@ -131,6 +135,15 @@ void Session::compute_dense(std::span<const int> blobs, Request request) {
         }
     }
 
+    // Those stay on the GPU for a caller who works there.
+    const auto is_on_device = [](const auto& entry) {
+        return entry.second.fed && entry.second.device.get() != nullptr;
+    };
+    if (on_device || (request.dense.size() > asked && std::any_of(values_.begin(), values_.end(), is_on_device))) {
+        request.resident.assign(request.dense.begin() + (on_device ? 0 : asked), request.dense.end());
+        std::sort(request.resident.begin(), request.resident.end());
+    }
+
     std::vector<graph::StepTime> times;
     std::vector<BlobValue> results;
     try {
@@ -150,7 +163,7 @@ void Session::compute_dense(std::span<const int> blobs, Request request) {
 void Session::run_on_host(int index) {
     const ModelLayer& layer = model().layers[index];
     std::vector<Mat> in, out(layer.outputs.size());
-    for (const int blob : layer.inputs) in.push_back(find(blob) != nullptr ? find(blob)->mat : Mat());
+    for (const int blob : layer.inputs) in.push_back(host_mat(blob));
     const auto began = std::chrono::steady_clock::now();
     try {
         forward_checked(*layer.op, in, out, option);
@@ -175,7 +188,7 @@ void Session::release(int blob) {
 
 void Session::record(const Program& program, const std::vector<graph::StepTime>& times) const {
     for (const graph::StepTime& time : times) {
-        StepProfile step{time.kernel, {}, {}, 0, 0, time.milliseconds};
+        StepProfile step{time.kernel, {}, {}, 0, time.bytes, time.milliseconds};
         for (const int index : time.nodes) {
             const graph::Node& node = program.graph().nodes[index];
             step.shape = to_text(node.outputs[0]);
@@ -195,7 +208,7 @@ void Session::require_fed(const Request& request) const {
     const Model& graph = model();
     for (const auto& [source, value] : request.sources) {
         if (value != nullptr) {
-            if (!value->empty() && value->mat.data == nullptr) {
+            if (!value->empty() && value->mat.data == nullptr && value->device.get() == nullptr) {
                 fail("{} was fed a shape without data", graph.describe_blob(source));
             }
             continue;

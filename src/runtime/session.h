@@ -22,6 +22,8 @@ public:
     void feed(int blob, const Mat& value);
     // The caller may change the Mats that it gets.
     std::vector<Mat> extract(std::span<const int> blobs);
+    void feed(int blob, const DeviceMat& value);
+    DeviceMat extract_on_device(int blob);
     Forecast forecast();
     void clear();
 
@@ -37,8 +39,13 @@ private:
     // The layers between the blobs that have values and `blobs`, which are marked as visited.
     Request trace(std::span<const int> blobs);
     void require_fed(const Request& request) const;
-    // Runs a traced request, leaving `blobs` as plain Mats.
-    void compute_dense(std::span<const int> blobs, Request request);
+    // Gives the blobs values, laid out densely. `on_device` says where the caller wants them.
+    void compute(std::span<const int> blobs, bool on_device);
+    // The same by one traced request.
+    void compute_dense(std::span<const int> blobs, Request request, bool on_device = false);
+    // Brings a dense value to the host if it is only on the device. Empty when the blob has none.
+    Mat host_mat(int blob);
+    graph::DeviceMemory& device_memory() const;
     void run_on_host(int layer);
     void release(int blob);
     void record(const Program& program, const std::vector<graph::StepTime>& times) const;

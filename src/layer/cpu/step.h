@@ -151,5 +151,9 @@ void add_steps(const Target& target, const Node& node, const graph::Gather& gath
 void add_steps(const Target& target, const Node& node, const graph::Resize& resize, Steps& steps);
 void add_steps(const Target& target, const Node& node, const graph::Sample& sample, Steps& steps);
 void add_steps(const Target& target, const Node& node, const graph::Recurrent& recurrent, Steps& steps);
+inline void add_steps(const Target& /*target*/, const Node& /*node*/, const graph::Attention& /*attention*/,
+                      Steps& /*steps*/) {
+    fail("the cpu back end has no fused attention");
+}
 
 }  // namespace dunnock::cpu

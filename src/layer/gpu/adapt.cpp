@@ -1,0 +1,187 @@
+#include "layer/gpu/adapt.h"
+
+#include <utility>
+
+#include "core/limits.h"
+#include "graph/passes/passes.h"
+
+namespace dunnock::gpu {
+namespace {
+
+using namespace graph;
+
+constexpr int widest_attention = 256;  // kernels/attention.inc holds its queries in shared memory
+
+DataType half_type(Precision precision, const Traits& traits) {
+    if (precision == Precision::fp16 && traits.float16) return DataType::float16;
+    return precision == Precision::bf16 && traits.bfloat16 ? DataType::bfloat16 : DataType::float32;
+}
+
+bool stays_float(const Node& node, Precision precision) {
+    const int refusal = precision == Precision::fp16 ? no_fp16_arithmetic | no_fp16_storage : no_bf16;
+    return (node.featmask & refusal) != 0;
+}
+
+// A row-major tensor with the extents of `like`, whose rows start on multiples of `row_multiple`.
+View add_tensor(Graph& graph, View like, DataType type, int row_multiple) {
+    std::int64_t count = 1;
+    for (int axis = like.rank - 1; axis >= 0; --axis) {
+        like[axis].stride = static_cast<int>(count);
+        count *= axis == like.rank - 1 ? round_up(std::int64_t{like[axis].extent}, row_multiple) : like[axis].extent;
+        require(count <= limits::elements,
+                "an operand of {} is past the limit of {} elements once its rows are aligned", like, limits::elements);
+    }
+    like.tensor = static_cast<int>(graph.tensors.size());
+    like.offset = 0;
+    like.type = type;
+    graph.tensors.push_back({Home::arena, type, static_cast<int>(count)});
+    return like;
+}
+
+Node map_beside(const Node& node, const View& input, const View& output) {
+    return {Map{}, {input}, {output}, {}, node.origins, node.featmask};
+}
+
+// Moves each chain that has a rare op to a Map of its own.
+void split_rare_chains(Graph& graph) {
+    for (Node& node : std::exchange(graph.nodes, {})) {
+        if (node.is<Map>() || !has_rare_op(node)) {
+            graph.nodes.push_back(std::move(node));
+            continue;
+        }
+        Node map = map_beside(node, add_tensor(graph, node.outputs[0], DataType::float32, 1), node.outputs[0]);
+        const int own_inputs = node.is<MatMul>() ? 2 : 1;
+        map.inputs.insert(map.inputs.end(), node.inputs.begin() + own_inputs, node.inputs.end());
+        map.chain = std::exchange(node.chain, {});
+        for (Link& link : map.chain) link.operand -= link.operand > 0 ? own_inputs - 1 : 0;
+        node.inputs.resize(own_inputs);
+        node.outputs[0] = map.inputs[0];
+        graph.nodes.push_back(std::move(node));
+        graph.nodes.push_back(std::move(map));
+    }
+}
+
+// How many of a node's first inputs lose next to nothing by being stored in 16 bits: a product rounds them anyway.
+std::size_t rounded_inputs(const Node& node) {
+    if (const auto* pool = std::get_if<Pool>(&node.primitive)) return pool->kind == PoolKind::max ? 1 : 0;
+    return node.is<Attention>() ? 3 : node.is<MatMul>() ? 2 : node.is<Conv>() || node.is<Resize>() ? 1 : 0;
+}
+
+bool needs_float(const Node& node, std::size_t input) {
+    if (const auto* conv = std::get_if<Conv>(&node.primitive))
+        return input == 0 && conv->filter->type() == DataType::int8;
+    return node.is<Recurrent>() || (node.is<Sample>() && input == 1) || (node.is<Attention>() && input == 3);
+}
+
+// Everything else stays in float32: statistics, positions, a transformer's residual stream.
+void narrow_storage(Graph& graph, Precision precision, DataType half) {
+    std::vector<char> wanted(graph.tensors.size()), barred(graph.tensors.size());
+    for (const Node& node : graph.nodes) {
+        const bool masked = stays_float(node, precision);
+        for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+            const View& view = node.inputs[i];
+            if (i < rounded_inputs(node)) wanted[view.tensor] = 1;
+            if (masked || needs_float(node, i) || view.type != DataType::float32) barred[view.tensor] = 1;
+        }
+        for (const View& view : node.outputs) {
+            if (masked || node.is<Recurrent>() || view.type != DataType::float32) barred[view.tensor] = 1;
+        }
+    }
+    const auto narrow = [&](View& view) {
+        Tensor& tensor = graph.tensors[view.tensor];
+        if (wanted[view.tensor] != 0 && barred[view.tensor] == 0 && tensor.home == Home::arena)
+            view.type = tensor.type = half;
+    };
+    for (Node& node : graph.nodes) {
+        std::for_each(node.inputs.begin(), node.inputs.end(), narrow);
+        std::for_each(node.outputs.begin(), node.outputs.end(), narrow);
+    }
+}
+
+// Adds a Map that copies the view into chunks of `type`, and gives the copy. Repeated axes stay repeated.
+View packed(Graph& graph, const Node& reader, const View& view, DataType type, std::vector<Link> chain = {}) {
+    View source = view;
+    for (int axis = 0; axis < view.rank - 1; ++axis)
+        source[axis].extent = view[axis].stride == 0 ? 1 : view[axis].extent;
+    View copy = add_tensor(graph, source, type, chunk_length(type));
+    graph.nodes.push_back(map_beside(reader, source, copy));
+    graph.nodes.back().chain = std::move(chain);
+    for (int axis = 0; axis < view.rank - 1; ++axis) {
+        if (view[axis].stride == 0) copy[axis] = view[axis];
+    }
+    return copy;
+}
+
+// A GEMM can gather and convert its left operand as it goes, but would do so again for each tap.
+bool gains_from_packing(const Conv& conv, const View& image, DataType type) {
+    const FilterShape& shape = conv.filter->shape();
+    return shape.taps > 1 && shape.groups == 1 && conv.pad_value == 0 && !reads_directly(conv, image, type) &&
+           image.count() <= limits::elements / chunk_bytes;
+}
+
+void pack_operands(Graph& graph, Precision precision, const Traits& traits) {
+    for (Node& node : std::exchange(graph.nodes, {})) {
+        const DataType type = product_type(node, precision, traits);
+        if (const auto* conv = std::get_if<Conv>(&node.primitive)) {
+            View& image = node.inputs[0];
+            std::vector<Link> chain;
+            if (type == DataType::int8 && image.type != type) chain.push_back({{Op::quantize, conv->input_scale}});
+            if (gains_from_packing(*conv, image, type)) image = packed(graph, node, image, type, std::move(chain));
+        } else if (node.is<MatMul>() && !lies_in_chunks(transposed(node.inputs[1]), type)) {
+            node.inputs[1] = transposed(packed(graph, node, transposed(node.inputs[1]), type));
+        }
+        graph.nodes.push_back(std::move(node));
+    }
+}
+
+}  // namespace
+
+void adapt(Graph& graph, Precision precision, const Traits& traits) {
+    fuse_attention(graph, widest_attention);
+    split_rare_chains(graph);
+    if (const DataType half = half_type(precision, traits); half != DataType::float32)
+        narrow_storage(graph, precision, half);
+    pack_operands(graph, precision, traits);
+    plan_arena(graph);
+}
+
+DataType product_type(const Node& node, Precision precision, const Traits& traits) {
+    const auto* conv = std::get_if<Conv>(&node.primitive);
+    if (conv != nullptr && conv->filter->type() == DataType::int8) return DataType::int8;
+    return stays_float(node, precision) ? DataType::float32 : half_type(precision, traits);
+}
+
+bool lies_in_chunks(const View& view, DataType type) {
+    const auto aligned = [&](const Axis& axis) { return axis.extent == 1 || axis.stride % chunk_length(type) == 0; };
+    return view.type == type && view.unit_stride(view.rank - 1) && view.offset % chunk_length(type) == 0 &&
+           std::all_of(&view[0], &view.last(), aligned);
+}
+
+bool reads_directly(const Conv& conv, const View& image, DataType type) {
+    const FilterShape& shape = conv.filter->shape();
+    return conv.pad_value == 0 && lies_in_chunks(image, type) &&
+           (shape.groups == 1 || shape.inputs % chunk_length(type) == 0);
+}
+
+View transposed(View view) {
+    std::swap(view[view.rank - 2], view[view.rank - 1]);
+    return view;
+}
+
+bool has_rare_op(const Node& node) {
+    return !std::all_of(node.chain.begin(), node.chain.end(), [](const Link& link) {
+        const int code = code_of(link.function.op);
+        return IS_COMMON_OP(code);
+    });
+}
+
+int code_of(Op op) {
+    static constexpr std::array codes{
+#define DUNNOCK_OP(name, expression) op_##name,
+#include "graph/elementwise.def"
+#undef DUNNOCK_OP
+    };
+    return codes[static_cast<std::size_t>(op)];
+}
+
+}  // namespace dunnock::gpu

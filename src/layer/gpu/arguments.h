@@ -1,0 +1,9 @@
+#pragma once
+
+namespace dunnock::gpu {
+
+using uint = unsigned;
+
+#include "layer/gpu/kernels/arguments.inc"
+
+}  // namespace dunnock::gpu

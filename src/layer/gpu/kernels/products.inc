@@ -1,0 +1,171 @@
+// The products that need no matrix tiles, and the parts from which a back end builds its tiled GEMM.
+
+// The input under a window's first tap, which may be outside the image.
+FN Pixel window_of(int row) {
+    Pixel pixel = pixel_of(row);
+    pixel.z = pixel.z * args.image.axes[0].stride - args.image.axes[0].pad;
+    pixel.y = pixel.y * args.image.axes[1].stride - args.image.axes[1].pad;
+    pixel.x = pixel.x * args.image.axes[2].stride - args.image.axes[2].pad;
+    pixel.at += offset_in_sample(pixel.z, pixel.y, pixel.x);
+    return pixel;
+}
+
+// What a tap adds to that.
+FN Pixel tap_at(int z, int y, int x) {
+    Pixel tap = {0, z * args.image.axes[0].dilation, y * args.image.axes[1].dilation, x * args.image.axes[2].dilation};
+    tap.at = offset_in_sample(tap.z, tap.y, tap.x);
+    return tap;
+}
+
+FN Pixel tap_of(int number) {
+    int line = divide(number, args.image.axes[2].taps);
+    return tap_at(divide(line, args.image.axes[1].taps), modulo(line, args.image.axes[1].taps),
+                  modulo(number, args.image.axes[2].taps));
+}
+
+FN bool is_inside(Pixel window, Pixel tap) {
+    return uint(window.z + tap.z) < uint(args.image.axes[0].inputs) &&
+           uint(window.y + tap.y) < uint(args.image.axes[1].inputs) &&
+           uint(window.x + tap.x) < uint(args.image.axes[2].inputs);
+}
+
+// Channels of one input pixel, or the pad value, as the weights meet them. It reads without a branch.
+FN vec4 input_quad(int format, bool inside, int at, int channel, int count) {
+    vec4 x = load_quad(0, format, inside ? at : args.walk.layouts[0].offset, channel, count);
+    if (args.product.quantizes != 0) x = quantized(x, args.product.input_scale);
+    return inside ? x : vec4(args.image.pad_value);
+}
+
+FN int quads_in_chunk(int type) { return type == type_float32 ? 1 : type < type_int8 ? 2 : type == type_int8 ? 4 : 8; }
+
+// The same as a chunk of `type`, with zeros past `count`, which is 1 or more.
+FN uvec4 input_chunk(int type, int format, bool inside, int at, int channel, int count) {
+    uvec4 chunk = uvec4(0U);
+    UNROLL for (int quad = 0; quad < 4; ++quad) {
+        if (quad >= quads_in_chunk(type)) break;
+        int first = min(4 * quad, count - 1);
+        vec4 x = input_quad(format, inside, at, channel + first, count - first);
+        uvec4 bits = encode(type, keep_first(x, count - 4 * quad, 0.0F));
+        if (type == type_float32) return bits;
+        if (type == type_int8) {
+            chunk[quad] = pack_bytes(bits);
+        } else {
+            chunk[(2 * quad) & 3] = pack_halves(bits[0], bits[1]);
+            chunk[(2 * quad + 1) & 3] = pack_halves(bits[2], bits[3]);
+        }
+    }
+    return chunk;
+}
+
+FN vec4 quad_of_chunk(int type, uvec4 chunk, int quad) {
+    if (type == type_float32) return decode(type, chunk);
+    if (type < type_int8) {
+        uint low = chunk[(2 * quad) & 3], high = chunk[(2 * quad + 1) & 3];
+        return decode(type, uvec4(low & 0xffffU, low >> 16, high & 0xffffU, high >> 16));
+    }
+    int bits = type == type_int8 ? 8 : 4;
+    uint word = chunk[(quad * bits / 8) & 3] >> (quad * bits * 4 % 32);
+    vec4 x;
+    UNROLL for (int i = 0; i < 4; ++i) x[i] = float(int(word << (32 - bits - i * bits)) >> (32 - bits));
+    return x;
+}
+
+// A Conv's scale or bias, by output channel.
+FN vec4 channel_constants(int table, float absent, int column, int count) {
+    if (table < 0) return vec4(absent);
+    return decode(type_float32, load_bits(tables_slot, type_float32, table + column, 1, count));
+}
+FN vec4 scale_at(Place place) { return channel_constants(args.product.scale, 1.0F, place.column, place.count); }
+FN vec4 bias_at(Place place) { return channel_constants(args.product.bias, 0.0F, place.column, place.count); }
+
+// The weights are float32 [taps][channels, padded to 4]. Taps go in blocks of 3 x 3, whose loads fly together.
+FN vec4 depthwise_sums(int format, Place place) {
+    Pixel window = window_of(place.row);
+    int height = args.image.axes[1].taps.value, width = args.image.axes[2].taps.value;
+    vec4 sums = vec4(0.0F);
+    for (int z = 0; z < args.image.axes[0].taps.value; ++z) {
+        for (int top = 0; top < height; top += 3) {
+            for (int left = 0; left < width; left += 3) {
+                UNROLL for (int i = 0; i < 9; ++i) {
+                    int y = min(top + i / 3, height - 1), x = min(left + i % 3, width - 1);
+                    Pixel tap = tap_at(z, y, x);
+                    vec4 value =
+                        input_quad(format, is_inside(window, tap), window.at + tap.at, place.column, place.count);
+                    int at = ((z * height + y) * width + x) * args.walk.quads.value + place.column / 4;
+                    vec4 weight = decode(type_float32, load_128(weights_slot, at));
+                    sums = top + i / 3 < height && left + i % 3 < width ? sums + value * weight : sums;
+                }
+            }
+        }
+    }
+    return sums;
+}
+
+FN void run_depthwise() {
+    Place place = own_quad();
+    if (place.row >= args.walk.rows) return;
+    vec4 scale = scale_at(place), bias = bias_at(place), sums;
+#define SUMS(format) sums = depthwise_sums(format, place)
+    WITH_FORMAT(SUMS, format_of(0))
+#undef SUMS
+    finish_quad(sums * scale + bias, place);
+}
+
+FN float block_scale(int column, int chunk) {
+    if (args.product.block_scales < 0) return 1.0F;
+    int block = column * args.product.blocks + divide(chunk, args.product.block_chunks);
+    return load_float(weights_slot, args.product.block_scales + block);
+}
+
+FN vec4 gemv_sums(int type, Place place) {
+    int row_at = window_of(place.row).at;
+    vec4 sums = vec4(0.0F);
+    for (int chunk = own_lane(); chunk < args.product.chunks; chunk += args.lines.lanes) {
+        uvec4 weights[4];
+        vec4 factors, dots = vec4(0.0F);
+        UNROLL for (int i = 0; i < 4; ++i) {
+            int column = place.column + min(i, place.count - 1);
+            weights[i] = load_128(weights_slot, column * args.product.weight_pitch + chunk);
+            factors[i] = type >= type_int8 ? block_scale(column, chunk) : 1.0F;
+        }
+        UNROLL for (int quad = 0; quad < 8; ++quad) {
+            int channel = 4 * (chunk * quads_in_chunk(type) + quad), count = args.product.inputs - channel;
+            if (quad >= quads_in_chunk(type) || count <= 0) break;
+            vec4 x = keep_first(input_quad(format_of(0), true, row_at, channel, count), count, 0.0F);
+            UNROLL for (int i = 0; i < 4; ++i) {
+                vec4 w = quad_of_chunk(type, weights[i], quad);
+                UNROLL for (int k = 0; k < 4; ++k) dots[i] += x[k] * w[k];
+            }
+        }
+        sums = sums + dots * factors;
+    }
+    return sums;
+}
+
+// A product of few rows with one tap, which is bound by reading the weights. A team takes four outputs of one row.
+FN void run_gemv() {
+    int team = divide(group(), args.lines.parts) * team_count() + own_team();
+    int quad = min(team, args.walk.quads.value - 1), type = args.product.type;
+    Place place = place_at(modulo(group(), args.lines.parts), 4 * quad, columns_from(quad));
+    vec4 scale = scale_at(place), bias = bias_at(place);
+    vec4 sums = type == type_float32    ? gemv_sums(type_float32, place)
+                : type == type_float16  ? gemv_sums(type_float16, place)
+                : type == type_bfloat16 ? gemv_sums(type_bfloat16, place)
+                : type == type_int8     ? gemv_sums(type_int8, place)
+                                        : gemv_sums(type_int4, place);
+    sums = across_team(reduce_sum, sums);
+    if (team == quad && own_lane() == 0) finish_quad(sums * scale + bias, place);
+}
+
+// Block-quantised weights as plain ones, for a GEMM. The walk's rows are the outputs.
+FN void run_expand() {
+    Place place = own_quad();
+    if (place.row >= args.walk.rows) return;
+    int quads = quads_in_chunk(args.product.type), chunk = place.column / 4 / quads, quad = place.column / 4 % quads;
+    uvec4 codes = load_128(weights_slot, place.row * args.product.weight_pitch + chunk);
+    vec4 weights = vec4(0.0F);
+    UNROLL for (int i = 0; i < 8; ++i) {
+        if (i == quad) weights = quad_of_chunk(args.product.type, codes, i);
+    }
+    store_pixel(place, weights * vec4(block_scale(place.row, chunk)));
+}
