@@ -8,7 +8,7 @@ namespace dunnock::graph::scalar {
 using std::abs, std::ceil, std::floor, std::fmod, std::trunc;
 using std::acos, std::asin, std::atan, std::atan2, std::cos, std::sin, std::tan;
 using std::acosh, std::asinh, std::atanh, std::cosh, std::sinh, std::tanh;
-using std::erf, std::exp, std::expm1, std::lgamma, std::log, std::log1p, std::pow, std::sqrt;
+using std::erf, std::exp, std::exp2, std::expm1, std::lgamma, std::log, std::log1p, std::pow, std::sqrt;
 
 inline float select(bool condition, float yes, float no) { return condition ? yes : no; }
 // A NaN in the first operand survives, so that a fault upstream stays visible.

@@ -1,6 +1,7 @@
 // Shapes large enough to be cut into several boxes, chunks and blocks, and dealt to threads in each way.
 #include <cmath>
 
+#include "core/convert.h"
 #include "support/support.h"
 
 namespace dunnock::test {
@@ -45,6 +46,28 @@ INSTANTIATE_TEST_SUITE_P(Convolutions, CpuBlocking,
                                          Layout{20, 33, 33, 20, 3, 1, 1, 30}, Layout{58, 40, 160, 58, 3, 1, 58},
                                          Layout{240, 19, 19, 240, 5, 2, 240}, Layout{48, 20, 20, 48, 3, 2, 6},
                                          Layout{48, 13, 14, 64, 5, 1, 2}));
+
+// Operands that bfloat16 holds exactly give float32's result. Others are within its rounding.
+TEST(CpuBfloat16, RoundsOnlyTheOperandsOfProducts) {
+    Random random;
+    for (int turn = 0; turn < 20; ++turn) {
+        const int inputs = 2 * random.integer(4, 40), outputs = random.integer(9, 80), kernel = random.integer(1, 3);
+        const int row = inputs * kernel * kernel;
+        const auto rounded = [](const Mat& mat) { return converted(converted(mat, DataType::bfloat16)); };
+        const float bound = 1 / std::sqrt(static_cast<float>(row));
+        TestModel model =
+            TestModel::single("Convolution", format("0={} 1={} 3={} 4={} 5=1 6={} 18=0.5", outputs, kernel,
+                                                    random.integer(1, 2), random.integer(0, 1), outputs * row));
+        model.tagged(rounded(random.mat({outputs * row}, -bound, bound)),
+                     random.pick({DataType::float32, DataType::float16}));
+        model.raw(random.mat({outputs}));
+        Option option = option_for(Backend::cpu, 3);
+        option.precision = Precision::bf16;
+        const Mat x = random.mat({inputs, random.integer(5, 20), random.integer(5, 20)});
+        expect_close(run(model, {rounded(x)}, option), run(model, {rounded(x)}));
+        expect_close(run(model, {x}, option), run(model, {x}), 0x1p-8F);
+    }
+}
 
 TEST(CpuLines, LongAxesAreDealtToThreads) {
     Random random;

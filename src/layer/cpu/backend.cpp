@@ -99,7 +99,8 @@ private:
 class CpuBackend final : public graph::Backend {
 public:
     std::unique_ptr<graph::Plan> compile(const graph::Graph& graph, const Option& option) override {
-        const Target target{kernels_, weights_, option.num_threads, option.use_winograd_convolution};
+        const Target target{kernels_, weights_, option.num_threads, option.use_winograd_convolution,
+                            option.precision == Precision::bf16 && kernels_.gemm_bf16 != nullptr};
         return std::make_unique<CpuPlan>(graph, target, workspaces_);
     }
 

@@ -15,26 +15,27 @@ using Index = std::ptrdiff_t;
 
 constexpr int panel_width = 16;
 
-// What a product does to its sums while they are in registers, in this order. Rows are pixels; columns are channels.
+// What a product does to its sums while they are in registers, in this order. Columns are channels, rows are pixels,
+// and lines are rows of the image, where a kernel does several.
 struct Epilogue {
-    enum class Activation : std::uint8_t { none, clip, leaky };
-
     const float* scale = nullptr;  // by column, or null
     const float* bias = nullptr;
     const float* residual = nullptr;
-    Index residual_pitch = 0;
-    Activation activation = Activation::none;
-    float low = 0, high = 0;  // the bounds of clip; `low` is the slope of leaky
-    bool quantizes = false;   // stores int8 codes of the value times code_scale, else floats
-    float code_scale = 1;
+    Index residual_pitch = 0, residual_line_pitch = 0;
+    const float* slopes = nullptr;  // of the leak, by column, in place of `slope`
+    bool leaks = false;
+    bool quantizes = false;  // stores int8 codes of the value times code_scale, which `low` and `high` then bound
+    bool has_low = false, has_high = false;
+    float slope = 0, code_scale = 1, low = 0, high = 0;
     void* out = nullptr;
-    Index out_pitch = 0;
+    Index out_pitch = 0, out_line_pitch = 0;
 };
 
-enum class Weights : std::uint8_t { float32, float16, int8 };
+enum class Weights : std::uint8_t { float32, float16, int8, bfloat16 };
 
 // sum[r][c] = the sum over k of a[rows[r] + steps[k]] * weights[c / 16][k][c % 16]: an implicit GEMM, whose two tables
-// of offsets make it any convolution. With int8 weights `a` holds codes plus 128, four bytes a step.
+// of offsets make it any convolution. With int8 weights `a` holds codes plus 128, and with bfloat16 ones it holds
+// that type; then offsets count bytes, and a step is four.
 struct Gemm {
     const void* a;
     const int* rows;
@@ -47,25 +48,31 @@ struct Gemm {
     int columns;
     const std::int32_t* start = nullptr;      // int8: by column in whole panels, -128 times the sum of its weights
     const std::byte* next_weights = nullptr;  // to fetch during the last columns, laid out as `weights`
+    bool paired_steps = false;  // the depth is even, and each odd step follows the one before it in memory
     Epilogue epilogue;
 };
 
-// One run of output pixels of a depthwise convolution. Reads left of 0 or from `width` on are zeros.
-struct Depthwise {
-    struct Row {
-        const float* pixels;
-        int first_tap;
-    };
+// A panel of block-quantised weights, as a Filter holds it.
+struct BlockPanel {
+    const std::byte* codes;
+    const float* scales;
+    int bits, block, depth;
+};
 
-    const Row* rows;  // the kernel's rows that meet the input
-    int row_count;
+// The same run of pixels in one or two output lines of a depthwise convolution.
+// Reads left of 0 or from `width` on are zeros.
+struct Depthwise {
+    static constexpr int most_lines = 2;
+
+    const void* const* inputs;  // [rows][most_lines]: the input line under each row of the kernel; null for zeros
+    bool reads_codes;           // int8, else float32
+    int rows, lines;
     Index pitch;
     int width;
     int first;  // the input pixel under the first tap of the first output
     int kernel, stride, dilation;
     int outputs, channels;
-    const float* weights;  // [channel / 16][taps][16]
-    int taps;
+    const float* weights;  // [channel / 16][rows][kernel][16]
     Epilogue epilogue;
 };
 
@@ -88,6 +95,20 @@ struct WinogradTile {
     Index spacing;
     int top, bottom, left, right;
     Index row_pitch, pixel_pitch;
+};
+
+// F(4,3)'s sums at every position for a few tiles and one panel [9][inputs][16], which is transformed in registers.
+struct WinogradFew {
+    static constexpr int tiles = 4;
+
+    Weights kind;
+    const std::byte* panel;
+    const std::byte* next_panel;  // to fetch meanwhile
+    int inputs;
+    const float* in;  // [position][tile][inputs]
+    Index in_spacing, in_pitch;
+    float* sums;  // [position][tile][16]
+    Index out_spacing, out_pitch;
 };
 
 // Three nested axes of a copy, the last innermost in the target.
@@ -140,8 +161,14 @@ struct Kernels {
 
     void (*gemm)(const Gemm& gemm);
     void (*gemm_int8)(const Gemm& gemm);
-    // A panel of block-quantised weights as float32.
-    void (*expand_blocks)(const std::byte* codes, const float* scales, int bits, int block, int depth, float* panel);
+    // These three are null where the processor has no bfloat16 products.
+    void (*gemm_bf16)(const Gemm& gemm);
+    void (*encode_bf16)(Block<const float> in, Block<std::uint16_t> out, int rows, int columns);
+    // An even number of steps of float32 or float16 cells, to half as many of two bfloat16 each.
+    void (*pair_weights)(Weights kind, const std::byte* cells, Index steps, std::byte* pairs);
+    void (*expand_blocks)(const BlockPanel& blocks, float* panel);
+    // One dense row by the panel's first `columns`, which are the epilogue's from `column` on.
+    void (*gemv_blocks)(const BlockPanel& blocks, const float* row, const Epilogue& epilogue, int column, int columns);
     void (*depthwise)(const Depthwise& depthwise);
 
     // From a panel [taps][inputs][16] of float32 or float16, the positions of one row: each [inputs][16], `spacing`
@@ -149,10 +176,8 @@ struct Kernels {
     void (*winograd_weights)(Winograd form, int row, Weights kind, const std::byte* panel, int inputs,
                              float* transformed, Index spacing);
     void (*winograd_input)(const WinogradTile& tile, const float* pixels, float* transformed);
-    // The epilogue's pitches are between pixels. Its rows lie `row_pitch` apart in `out`, and `residual_row_pitch`
-    // apart.
-    void (*winograd_output)(const WinogradTile& tile, const float* transformed, const Epilogue& epilogue,
-                            Index residual_row_pitch);
+    void (*winograd_output)(const WinogradTile& tile, const float* transformed, const Epilogue& epilogue);
+    void (*winograd_few)(const WinogradFew& work);  // may be null
 
     // out = op(x, y, z). Only y may have a stride, of 0 or 1. `out` may be `x`.
     void (*map)(graph::Op op, Block<const float> x, Block<const float> y, float z, Block<float> out, int rows,
@@ -173,6 +198,8 @@ struct Kernels {
 
     void (*pool)(const PoolRow& row);
     void (*blend)(const Blend& blend);
+    // out[i] = first + i * step, for a Gemm's tables.
+    void (*count_up)(int* out, Index count, Index first, Index step);
 };
 
 }  // namespace dunnock::cpu

@@ -56,6 +56,7 @@ struct Target {
     WeightCache& weights;
     int threads;
     bool winograd;
+    bool bf16;  // products may round their operands to bfloat16
 
     // How many threads are worth using on work of about this many cycles.
     int shares_for(double cycles) const {

@@ -19,6 +19,7 @@ namespace avx2 { void add_all(Kernels& kernels); }
 namespace avx2_vnni { void add_gemm_int8(Kernels& kernels); }
 namespace avx512 { void add_all(Kernels& kernels); }
 namespace avx512_vnni { void add_gemm_int8(Kernels& kernels); }
+namespace avx512_bf16 { void add_gemm_bf16(Kernels& kernels); }
 // clang-format on
 
 namespace {
@@ -51,6 +52,7 @@ std::vector<Tier> list_tiers() {
     add("avx2_vnni", has_avx2 && avx_vnni, avx2_vnni::add_gemm_int8);
     add("avx512", has_avx512, avx512::add_all);
     add("avx512_vnni", has_avx512 && __builtin_cpu_supports("avx512vnni"), avx512_vnni::add_gemm_int8);
+    add("avx512_bf16", has_avx512 && __builtin_cpu_supports("avx512bf16"), avx512_bf16::add_gemm_bf16);
 #endif
     return tiers;
 }

@@ -49,6 +49,14 @@ const std::int32_t* WeightCache::int8_starts(const FilterPtr& filter) {
     return reinterpret_cast<const std::int32_t*>(derived(filter, 0, count * sizeof(std::int32_t), fill));
 }
 
+const std::byte* WeightCache::bfloat16(const FilterPtr& filter) {
+    const Index steps = Index{filter->steps()} * filter->panels();
+    const auto fill = [&](std::byte* memory) {
+        kernels_.pair_weights(weights_kind(*filter), filter->panel(0), steps, memory);
+    };
+    return derived(filter, 1, steps * panel_width * sizeof(std::uint16_t), fill);
+}
+
 const float* WeightCache::winograd(const FilterPtr& filter, Winograd form, int size) {
     const int inputs = filter->shape().inputs;
     const std::size_t panel = std::size_t{panel_width} * size * size * inputs;

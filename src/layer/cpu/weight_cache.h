@@ -17,6 +17,8 @@ public:
 
     // Gemm::start of an int8 filter, by panel and lane.
     const std::int32_t* int8_starts(const FilterPtr& filter);
+    // The filter's panels with two inputs in each 32-bit cell.
+    const std::byte* bfloat16(const FilterPtr& filter);
     // [panel][position][inputs][16].
     const float* winograd(const FilterPtr& filter, Winograd form, int size);
 

@@ -3,15 +3,6 @@
 namespace dunnock::cpu::DUNNOCK_TIER {
 namespace {
 
-template <int Half>
-constexpr int zip_lane(int lane) {
-    return (Half * lanes + lane) / 2 + lane % 2 * lanes;
-}
-template <int Parity>
-constexpr int unzip_lane(int lane) {
-    return 2 * lane + Parity;
-}
-
 // Count rows become their columns, one after another. For a power of two that is repeated zipping.
 template <int Count>
 DUNNOCK_INLINE void interleave(Vec (&v)[Count]) {
@@ -70,22 +61,21 @@ void thin_transpose(const CopyBox& box, const float* source, float* target) {
     for (Index outer = 0; outer < box.extent[0]; ++outer) {
         const float* from = source + outer * box.source[0];
         float* to = target + outer * box.target[0];
-        along(
-            length, [&](Index i, auto part) __attribute__((always_inline)) {
-                Vec v[Count];
-                const auto dense_part = [&](int k) { return Part(Index{part.count} * Count - k * lanes); };
-                DUNNOCK_UNROLL
-                for (int k = 0; k < Count; ++k) {
-                    v[k] = Interleaves ? load(from + k * pitch + i, part)
-                                       : load(from + i * Count + k * lanes, dense_part(k));
-                }
-                regroup<Interleaves>(v);
-                DUNNOCK_UNROLL
-                for (int k = 0; k < Count; ++k) {
-                    Interleaves ? store(to + i * Count + k * lanes, v[k], dense_part(k))
-                                : store(to + k * pitch + i, v[k], part);
-                }
-            });
+        along(length, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
+            Vec v[Count];
+            const auto dense_part = [&](int k) { return Part(Index{part.count} * Count - k * lanes); };
+            DUNNOCK_UNROLL
+            for (int k = 0; k < Count; ++k) {
+                v[k] =
+                    Interleaves ? load(from + k * pitch + i, part) : load(from + i * Count + k * lanes, dense_part(k));
+            }
+            regroup<Interleaves>(v);
+            DUNNOCK_UNROLL
+            for (int k = 0; k < Count; ++k) {
+                Interleaves ? store(to + i * Count + k * lanes, v[k], dense_part(k))
+                            : store(to + k * pitch + i, v[k], part);
+            }
+        });
     }
 }
 
@@ -185,6 +175,16 @@ void copy(int element_size, const CopyBox& box, const void* source, void* target
 
 }  // namespace
 
-void add_copy(Kernels& kernels) { kernels.copy = copy; }
+void add_copy(Kernels& kernels) {
+    kernels.copy = copy;
+    kernels.count_up = [](int* out, Index count, Index first, Index step) {
+        Words values = static_cast<std::uint32_t>(first) +
+                       reinterpret_cast<Words>(lane_numbers()) * static_cast<std::uint32_t>(step);
+        along(count, [&](Index i, auto part) {
+            store(reinterpret_cast<float*>(out + i), from_bits(values), part);
+            values += static_cast<std::uint32_t>(step) * lanes;
+        });
+    };
+}
 
 }  // namespace dunnock::cpu::DUNNOCK_TIER

@@ -3,89 +3,113 @@
 namespace dunnock::cpu::DUNNOCK_TIER {
 namespace {
 
-DUNNOCK_INLINE const float* weights_of(const Depthwise& d, int channel) {
-    return d.weights + Index{channel / panel_width} * d.taps * panel_width + channel % panel_width;
+constexpr int pixels = 8, most_lines = registers >= 32 ? 2 : 1;
+
+template <typename Lanes>
+DUNNOCK_INLINE Vec load_input(const float* from, Lanes part) {
+    return load(from, part);
+}
+template <typename Lanes>
+DUNNOCK_INLINE Vec load_input(const std::int8_t* from, Lanes part) {
+    return to_floats(load_codes(from, Part(part.count)));
 }
 
-// `Pixels` outputs from `x` on, across all the channels. Each input is loaded once a row and meets every tap that
-// needs it. At an edge some inputs or outputs do not exist.
-template <int Kernel, int Stride, int Pixels, bool Edge>
-DUNNOCK_INLINE void sliding_block(const Depthwise& d, int x) {
-    constexpr int span = (Pixels - 1) * Stride + Kernel;
-    const Index first = d.first + Index{x} * Stride, pitch = d.pitch, width = d.width;
-    for (int channel = 0; channel < d.channels; channel += lanes) {
-        const Part part(d.channels - channel);
-        Vec sums[Pixels][1];
+// One kernel row over one input line, for the outputs from `first` on. With a known kernel, each input is loaded once
+// and meets every tap that needs it. At an edge some inputs do not exist.
+template <int Kernel, int Stride, bool Edge, typename Input, typename Lanes>
+DUNNOCK_INLINE void add_row(Vec (&sums)[pixels][1], const Depthwise& d, const Input* line, Index first,
+                            const float* weights, Lanes part) {
+    const Index pitch = d.pitch;
+    const auto exists = [&](Index x) {
+        return !Edge || static_cast<std::size_t>(x) < static_cast<std::size_t>(d.width);
+    };
+    if constexpr (Kernel == 0) {
+        for (Index t = 0; t < d.kernel; ++t) {
+            const Vec weight = load(weights + t * panel_width);
+            DUNNOCK_UNROLL
+            for (Index p = 0; p < pixels; ++p) {
+                const Index x = first + p * d.stride + t * d.dilation;
+                if (exists(x)) sums[p][0] = sums[p][0] + load_input(line + x * pitch, part) * weight;
+            }
+        }
+    } else {
+        Vec weight[Kernel];
         DUNNOCK_UNROLL
-        for (int p = 0; p < Pixels; ++p) sums[p][0] = 0.0F;
-        for (const Depthwise::Row* row = d.rows; row != d.rows + d.row_count; ++row) {
-            Vec weights[Kernel];
+        for (int t = 0; t < Kernel; ++t) weight[t] = load(weights + t * panel_width);
+        Index at = first * pitch;
+        DUNNOCK_UNROLL
+        for (int i = 0; i < (pixels - 1) * Stride + Kernel; ++i, at += pitch) {
+            asm("" : "+r"(at));  // or every offset is computed ahead and spilled
+            if (!exists(first + i)) continue;
+            const Vec input = load_input(line + at, part);
             DUNNOCK_UNROLL
-            for (int t = 0; t < Kernel; ++t)
-                weights[t] = load(weights_of(d, channel) + (Index{row->first_tap} + t) * panel_width);
-            Index at = first * pitch + channel;
-            DUNNOCK_UNROLL
-            for (int i = 0; i < span; ++i, at += pitch) {
-                if (Edge && static_cast<std::size_t>(first + i) >= static_cast<std::size_t>(width)) continue;
-                const Vec input = load(row->pixels + at, part);
-                DUNNOCK_UNROLL
-                for (int t = 0; t < Kernel; ++t) {
-                    const int p = (i - t) / Stride;
-                    if (i >= t && (i - t) % Stride == 0 && p < Pixels) sums[p][0] = sums[p][0] + input * weights[t];
-                }
+            for (int t = 0; t < Kernel; ++t) {
+                const int p = (i - t) / Stride;
+                if (i >= t && (i - t) % Stride == 0 && p < pixels) sums[p][0] = sums[p][0] + input * weight[t];
             }
         }
-        finish<Pixels, 1, true>(sums, d.epilogue, x, channel, part, Edge ? d.outputs - x : Pixels);
     }
 }
 
-template <int Kernel, int Stride, int Pixels>
-[[gnu::noinline]] void sliding_row(const Depthwise& d) {
-    for (int x = 0; x < d.outputs; x += Pixels) {
-        const Index first = d.first + Index{x} * Stride;
-        if (first >= 0 && first + (Pixels - 1) * Stride + Kernel <= d.width && x + Pixels <= d.outputs) {
-            sliding_block<Kernel, Stride, Pixels, false>(d, x);
-        } else {
-            sliding_block<Kernel, Stride, Pixels, true>(d, x);
+// The outputs from `x` on of each line, for one vector of channels.
+template <int Kernel, int Stride, bool Edge, typename Input, typename Lanes>
+DUNNOCK_INLINE void block(const Depthwise& d, Index line, Index x, Index channel, Lanes part) {
+    const float* weights = d.weights + channel / panel_width * d.rows * d.kernel * panel_width + channel % panel_width;
+    const Vec start = first_sum(d.epilogue, channel, part);
+    Vec sums[most_lines][pixels][1];
+    DUNNOCK_UNROLL
+    for (int i = 0; i < most_lines * pixels; ++i) sums[i / pixels][i % pixels][0] = start;
+    for (Index row = 0; row < d.rows; ++row, weights += d.kernel * panel_width) {
+        DUNNOCK_UNROLL
+        for (int l = 0; l < most_lines; ++l) {
+            const auto* input = static_cast<const Input*>(d.inputs[row * Depthwise::most_lines + line + l]);
+            if (input != nullptr)
+                add_row<Kernel, Stride, Edge>(sums[l], d, input + channel, d.first + x * d.stride, weights, part);
         }
     }
+    DUNNOCK_UNROLL
+    for (int l = 0; l < most_lines; ++l) {
+        if (line + l < d.lines)
+            finish<true>(sums[l], d.epilogue, line + l, x, channel, part,
+                         Edge ? static_cast<int>(d.outputs - x) : pixels);
+    }
 }
 
-template <int Kernel, int Stride>
-void sliding(const Depthwise& d) {
-    const auto cost = [&](int pixels) { return (d.outputs + pixels - 1) / pixels * (pixels + 1); };
-    cost(7) < cost(8) ? sliding_row<Kernel, Stride, 7>(d) : sliding_row<Kernel, Stride, 8>(d);
-}
-
-void any_window(const Depthwise& d) {
-    constexpr int pixels = 8;
-    for (int x = 0; x < d.outputs; x += pixels) {
-        const int count = least(pixels, d.outputs - x);
-        for (int channel = 0; channel < d.channels; channel += lanes) {
-            const Part part(d.channels - channel);
-            Vec sums[pixels][1] = {};
-            for (const Depthwise::Row* row = d.rows; row != d.rows + d.row_count; ++row) {
-                for (Index t = 0; t < d.kernel; ++t) {
-                    const Vec weight = load(weights_of(d, channel) + (row->first_tap + t) * panel_width);
-                    DUNNOCK_UNROLL
-                    for (Index p = 0; p < pixels; ++p) {
-                        const Index at = d.first + (x + p) * d.stride + t * d.dilation;
-                        if (static_cast<std::size_t>(at) >= static_cast<std::size_t>(d.width)) continue;
-                        sums[p][0] = sums[p][0] + load(row->pixels + at * d.pitch + channel, part) * weight;
-                    }
+// Only the commonest windows have code of their own for whole vectors and for the inside of the image.
+template <int Kernel, int Stride, typename Input>
+[[gnu::noinline]] void run(const Depthwise& work) {
+    const Depthwise d = work;
+    constexpr bool tuned = Kernel > 0 && lanes > 4 && (sizeof(Input) > 1 || Kernel == 3);
+    for (Index line = 0; line < d.lines; line += most_lines) {
+        for (Index x = 0; x < d.outputs; x += pixels) {
+            const Index first = d.first + x * Stride;
+            Index channel = 0;
+            if constexpr (tuned) {
+                if (first >= 0 && first + (pixels - 1) * Stride + Kernel <= d.width && x + pixels <= d.outputs) {
+                    for (; channel + lanes <= d.channels; channel += lanes)
+                        block<Kernel, Stride, false, Input>(d, line, x, channel, Whole{});
                 }
+                for (; channel + lanes <= d.channels; channel += lanes)
+                    block<Kernel, Stride, true, Input>(d, line, x, channel, Whole{});
             }
-            finish<pixels, 1, true>(sums, d.epilogue, x, channel, part, count);
+            for (; channel < d.channels; channel += lanes)
+                block<Kernel, Stride, true, Input>(d, line, x, channel, Part(d.channels - channel));
         }
     }
+}
+
+template <typename Input>
+void run_any(const Depthwise& d) {
+    if (d.dilation == 1 && d.stride <= 2) {
+        if (d.kernel == 3) return d.stride == 1 ? run<3, 1, Input>(d) : run<3, 2, Input>(d);
+        if (d.kernel == 5) return d.stride == 1 ? run<5, 1, Input>(d) : run<5, 2, Input>(d);
+    }
+    run<0, 0, Input>(d);
 }
 
 void depthwise(const Depthwise& d) {
-    if (d.dilation != 1 || d.stride > 2) return any_window(d);
-    if (d.kernel == 3) return d.stride == 1 ? sliding<3, 1>(d) : sliding<3, 2>(d);
-    if (d.kernel == 5) return d.stride == 1 ? sliding<5, 1>(d) : sliding<5, 2>(d);
-    if (d.kernel == 7 && d.stride == 1) return sliding<7, 1>(d);
-    any_window(d);
+    if (d.reads_codes) return run_any<std::int8_t>(d);
+    d.kernel == 7 && d.dilation == 1 && d.stride == 1 ? run<7, 1, float>(d) : run_any<float>(d);
 }
 
 }  // namespace

@@ -4,61 +4,80 @@
 
 namespace dunnock::cpu::DUNNOCK_TIER {
 
-// Finishes and stores a tile of sums whose corner is at (row, column). Its first `rows` rows exist, and `last` is the
-// part of each row's last vector that does. Each stage is decided once for the tile, so the sums stay in registers.
-template <int Rows, int Vectors, bool MayQuantize>
-DUNNOCK_INLINE void finish(Vec (&sums)[Rows][Vectors], const Epilogue& e, Index row, Index column, Part last,
-                           int rows = Rows) {
-    const auto load_vector = [&](const float* from, int v) __attribute__((always_inline)) {
+// What a column's sums start from. Without a scale that is the bias, which then costs nothing.
+template <typename Lanes>
+DUNNOCK_INLINE Vec first_sum(const Epilogue& e, Index column, Lanes part) {
+    return e.bias != nullptr && e.scale == nullptr ? load(e.bias + column, part) : 0.0F;
+}
+
+// Finishes and stores a tile of sums that began as `first_sum`. Its corner is at (line, row, column).
+// Its first `rows` rows exist, and `last` is the part of each row's last vector that
+// does. Each stage is decided once for the tile, so the sums stay in registers.
+template <bool MayQuantize, int Rows, int Vectors, typename Lanes>
+DUNNOCK_INLINE void finish(Vec (&sums)[Rows][Vectors], const Epilogue& e, Index line, Index row, Index column,
+                           Lanes last, int rows = Rows) {
+    const auto load_vector = [&](const float* from, int v) DUNNOCK_INLINE_LAMBDA {
         return v + 1 < Vectors ? load(from + v * lanes) : load(from + v * lanes, last);
     };
-    const auto for_each_sum = [&](auto visit) __attribute__((always_inline)) {
+    const auto for_each_sum = [&](auto visit) DUNNOCK_INLINE_LAMBDA {
         DUNNOCK_UNROLL
         for (int r = 0; r < Rows; ++r) {
             DUNNOCK_UNROLL
-            for (int v = 0; v < Vectors; ++v) visit(sums[r][v], r, v);
+            for (int v = 0; v < Vectors; ++v) sums[r][v] = visit(sums[r][v], v);
         }
     };
-#define DUNNOCK_FOR_EACH_SUM(body) \
-    for_each_sum([&](Vec & sum, [[maybe_unused]] Index r, [[maybe_unused]] int v) __attribute__((always_inline)) body)
-
-    DUNNOCK_UNROLL
-    for (int v = 0; v < Vectors; ++v) {
-        const Vec scale = e.scale != nullptr ? load_vector(e.scale + column, v) : 1.0F;
-        const Vec bias = e.bias != nullptr ? load_vector(e.bias + column, v) : 0.0F;
+    // Of the rows that exist, each with its memory.
+    const auto for_each_in_memory = [&](auto* first, Index pitch, auto visit) DUNNOCK_INLINE_LAMBDA {
         DUNNOCK_UNROLL
-        for (int r = 0; r < Rows; ++r) sums[r][v] = sums[r][v] * scale + bias;
+        for (int r = 0; r < Rows; ++r) {
+            if (r >= rows) break;
+            DUNNOCK_UNROLL
+            for (int v = 0; v < Vectors; ++v) visit(sums[r][v], first + r * pitch, v);
+        }
+    };
+
+    if (e.scale != nullptr) {
+        Vec scale[Vectors], bias[Vectors];
+        DUNNOCK_UNROLL
+        for (int v = 0; v < Vectors; ++v) {
+            scale[v] = load_vector(e.scale + column, v);
+            bias[v] = e.bias != nullptr ? load_vector(e.bias + column, v) : 0.0F;
+        }
+        for_each_sum([&](Vec sum, int v) DUNNOCK_INLINE_LAMBDA { return sum * scale[v] + bias[v]; });
     }
     if (e.residual != nullptr) {
-        const Index pitch = e.residual_pitch;
-        const float* residual = e.residual + row * pitch + column;
-        DUNNOCK_FOR_EACH_SUM({
-            if (r < rows) sum = sum + load_vector(residual + r * pitch, v);
-        });
+        for_each_in_memory(e.residual + line * e.residual_line_pitch + row * e.residual_pitch + column,
+                           e.residual_pitch, [&](Vec& sum, const float* residual, int v) DUNNOCK_INLINE_LAMBDA {
+                               sum = sum + load_vector(residual, v);
+                           });
     }
-    if (e.activation == Epilogue::Activation::clip) {
-        const Vec low = e.low, high = e.high;
-        DUNNOCK_FOR_EACH_SUM({ sum = min(max(sum, low), high); });
-    } else if (e.activation == Epilogue::Activation::leaky) {
-        const Vec slope = e.low;
-        DUNNOCK_FOR_EACH_SUM({ sum = select(sum < 0.0F, sum * slope, sum); });
+    if (e.leaks) {
+        Vec slope[Vectors];
+        DUNNOCK_UNROLL
+        for (int v = 0; v < Vectors; ++v) slope[v] = e.slopes != nullptr ? load_vector(e.slopes + column, v) : e.slope;
+        for_each_sum([&](Vec sum, int v) DUNNOCK_INLINE_LAMBDA { return select(sum < 0.0F, sum * slope[v], sum); });
     }
-    const Index pitch = e.out_pitch;
+    const Index first = line * e.out_line_pitch + row * e.out_pitch + column;
     if (MayQuantize && e.quantizes) {
-        std::int8_t* out = static_cast<std::int8_t*>(e.out) + row * pitch + column;
-        const Vec scale = e.code_scale;
-        DUNNOCK_FOR_EACH_SUM({
-            if (r < rows)
-                store_codes(out + r * pitch + v * lanes, codes_of(sum * scale), v + 1 < Vectors ? Part(lanes) : last);
-        });
-        return;
+        const Vec scale = e.code_scale, low = e.low, high = e.high;
+        return for_each_in_memory(static_cast<std::int8_t*>(e.out) + first, e.out_pitch,
+                                  [&](Vec sum, std::int8_t* out, int v) DUNNOCK_INLINE_LAMBDA {
+                                      const Ints codes = truncated(nudged_away(min(high, max(low, sum * scale))));
+                                      store_codes(out + v * lanes, codes, Part(v + 1 < Vectors ? lanes : last.count));
+                                  });
     }
-    float* out = static_cast<float*>(e.out) + row * pitch + column;
-    DUNNOCK_FOR_EACH_SUM({
-        if (r >= rows) return;
-        v + 1 < Vectors ? store(out + r * pitch + v * lanes, sum) : store(out + r * pitch + v * lanes, sum, last);
-    });
-#undef DUNNOCK_FOR_EACH_SUM
+    if (e.has_low) {
+        const Vec low = e.low;
+        for_each_sum([&](Vec sum, int) DUNNOCK_INLINE_LAMBDA { return max(sum, low); });
+    }
+    if (e.has_high) {
+        const Vec high = e.high;
+        for_each_sum([&](Vec sum, int) DUNNOCK_INLINE_LAMBDA { return min(sum, high); });
+    }
+    for_each_in_memory(static_cast<float*>(e.out) + first, e.out_pitch,
+                       [&](Vec sum, float* out, int v) DUNNOCK_INLINE_LAMBDA {
+                           v + 1 < Vectors ? store(out + v * lanes, sum) : store(out + v * lanes, sum, last);
+                       });
 }
 
 }  // namespace dunnock::cpu::DUNNOCK_TIER

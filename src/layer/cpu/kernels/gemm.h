@@ -3,8 +3,8 @@
 #include "layer/cpu/kernels/epilogue.h"
 
 // The one register-tiled GEMM. A Format says how its operands are loaded and multiplied:
-//   Input, Sum, Weight and Factor types; step_bytes; registers_per_weight and spare_registers;
-//   start(gemm, column), weight(bytes), factor(input), add_product(sum, factor, weight), to_float(sum).
+//   types Input, Sum and Weight; step_bytes of a panel; `span`, the steps that one product takes;
+//   registers_per_weight and spare_registers; and the functions that gemm_tiles calls.
 namespace dunnock::cpu::DUNNOCK_TIER {
 
 // Eight row pointers are what x86-64's integer registers leave room for.
@@ -19,31 +19,36 @@ constexpr int rows_that_fit(int vectors) {
 // `tiles` tiles of Rows x Vectors, one below the other. Meanwhile `ahead` walks through the weights that come next.
 template <typename Format, int Rows, int Vectors>
 void gemm_tiles(const Gemm& g, int row, int tiles, int column, const std::byte*& ahead, int& panels_ahead) {
-    constexpr int cell_bytes = Format::step_bytes / panel_width;
+    // A vector of sums covers `width` columns; a span above 1 leaves several partial sums for each.
+    constexpr int cell_bytes = Format::step_bytes / panel_width, width = lanes / Format::span;
+    constexpr int results_per_row = (Vectors + Format::span - 1) / Format::span;
     const std::byte* weights = g.weights + column / panel_width * g.panel_bytes + column % panel_width * cell_bytes;
     const Index panel_bytes = g.panel_bytes;
-    const Part last(g.columns - column - (Vectors - 1) * lanes);
+    const Part last(g.columns - column - (results_per_row - 1) * lanes);
     for (; tiles > 0; --tiles, row += Rows) {
         const typename Format::Input* a[Rows];
         typename Format::Sum sums[Rows][Vectors];
         DUNNOCK_UNROLL
-        for (int r = 0; r < Rows; ++r) {
-            a[r] = static_cast<const typename Format::Input*>(g.a) + g.rows[row + r];
+        for (int v = 0; v < Vectors; ++v) {
+            const auto start = Format::start(g, column + v * width, v + 1 < Vectors && Format::span == 1);
             DUNNOCK_UNROLL
-            for (int v = 0; v < Vectors; ++v) sums[r][v] = Format::start(g, column + v * lanes);
+            for (int r = 0; r < Rows; ++r) sums[r][v] = start;
         }
+        DUNNOCK_UNROLL
+        for (int r = 0; r < Rows; ++r) a[r] = static_cast<const typename Format::Input*>(g.a) + g.rows[row + r];
         const std::byte* w = weights;
         // Each tile fetches one panel. With none left it stays on weights that are in use anyway.
         const Index fetch_distance = panels_ahead > 0 ? ahead - w : 0;
-        for (const int *step = g.steps, *end = step + g.depth; step != end; ++step, w += Format::step_bytes) {
+        const int *step = g.steps, *end = step + g.depth;
+        do {
             __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(w) + fetch_distance), 0,
                                2);
             const Index offset = *step;
             typename Format::Weight weight[Vectors];
             DUNNOCK_UNROLL
             for (int v = 0; v < Vectors; ++v) {
-                weight[v] =
-                    Format::weight(w + v * lanes / panel_width * panel_bytes + v * lanes % panel_width * cell_bytes);
+                const int lane = v / Format::span * lanes;
+                weight[v] = Format::weight(w + lane / panel_width * panel_bytes + lane % panel_width * cell_bytes, v);
             }
             DUNNOCK_UNROLL
             for (int r = 0; r < Rows; ++r) {
@@ -51,16 +56,19 @@ void gemm_tiles(const Gemm& g, int row, int tiles, int column, const std::byte*&
                 DUNNOCK_UNROLL
                 for (int v = 0; v < Vectors; ++v) sums[r][v] = Format::add_product(sums[r][v], factor, weight[v]);
             }
-        }
+            step += Format::span, w += Format::span * Format::step_bytes;
+        } while (step != end);
         if (panels_ahead > 0 && --panels_ahead > 0) ahead += panel_bytes;
 
-        Vec results[Rows][Vectors];
+        Vec results[Rows][results_per_row];
         DUNNOCK_UNROLL
         for (int r = 0; r < Rows; ++r) {
             DUNNOCK_UNROLL
-            for (int v = 0; v < Vectors; ++v) results[r][v] = Format::to_float(sums[r][v]);
+            for (int v = 0; v < Vectors; v += Format::span) {
+                results[r][v / Format::span] = Format::result(sums[r][v], sums[r][least(v + 1, Vectors - 1)]);
+            }
         }
-        finish<Rows, Vectors, Format::quantizes>(results, g.epilogue, row, column, last);
+        finish<Format::quantizes>(results, g.epilogue, 0, row, column, last);
     }
 }
 
@@ -74,27 +82,31 @@ GemmTiles tiles_of_shape(int rows, int vectors, std::integer_sequence<int, Shape
     return table[(vectors - 1) * most_rows + rows - 1];
 }
 
+// All the rows, for `vectors` from `column` on. They are dealt evenly, since a tile of very few is slow.
+template <typename Format, int MostVectors>
+DUNNOCK_INLINE void gemm_strip(const Gemm& g, int column, int vectors) {
+    constexpr auto shapes = std::make_integer_sequence<int, most_rows * MostVectors>();
+    const int columns = vectors * lanes / Format::span, next = column + columns;
+    const std::byte* ahead = next < g.columns ? g.weights + next / panel_width * g.panel_bytes : g.next_weights;
+    int panels_ahead = ahead != nullptr ? (columns + panel_width - 1) / panel_width : 0;
+    const int fitting = rows_that_fit<Format>(vectors), tiles = (g.row_count + fitting - 1) / fitting;
+    const int rows = g.row_count / tiles, taller = g.row_count % tiles;
+    if (taller > 0) tiles_of_shape<Format>(rows + 1, vectors, shapes)(g, 0, taller, column, ahead, panels_ahead);
+    tiles_of_shape<Format>(rows, vectors, shapes)(g, taller * (rows + 1), tiles - taller, column, ahead, panels_ahead);
+}
+
+// The columns before `end`.
 template <typename Format>
-void gemm(const Gemm& g) {
-    constexpr auto shapes = std::make_integer_sequence<int, most_rows * most_vectors>();
+void gemm(const Gemm& g, int end) {
     // With few registers, narrow tiles leave room for more rows. A tile never starts inside one panel and ends in
     // another.
     const int widest = registers >= 32 || g.row_count <= rows_that_fit<Format>(4) ? 4 : 2;
-    for (int column = 0; column < g.columns;) {
-        const int left = (g.columns - column + lanes - 1) / lanes;
+    for (int column = 0; column < end;) {
+        const int left = (end - column + lanes - 1) / lanes;
         int vectors = least(left, widest);
         if (lanes == panel_width && (left == 5 || left == 6 || left == 9)) vectors = 3;  // a lone vector would be slow
-        const int next = column + vectors * lanes;
-
-        const std::byte* ahead = next < g.columns ? g.weights + next / panel_width * g.panel_bytes : g.next_weights;
-        int panels_ahead = ahead != nullptr ? (vectors * lanes + panel_width - 1) / panel_width : 0;
-        // The rows are dealt evenly, since a tile of very few is slow.
-        const int tiles = (g.row_count + rows_that_fit<Format>(vectors) - 1) / rows_that_fit<Format>(vectors);
-        const int rows = g.row_count / tiles, taller = g.row_count % tiles;
-        if (taller > 0) tiles_of_shape<Format>(rows + 1, vectors, shapes)(g, 0, taller, column, ahead, panels_ahead);
-        tiles_of_shape<Format>(rows, vectors, shapes)(g, taller * (rows + 1), tiles - taller, column, ahead,
-                                                      panels_ahead);
-        column = next;
+        gemm_strip<Format, most_vectors>(g, column, vectors);
+        column += vectors * lanes;
     }
 }
 

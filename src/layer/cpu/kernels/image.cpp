@@ -51,22 +51,21 @@ void blend_row(const Blend b) {
     const int rows = Taps > 0 ? Taps : b.row_count, taps = Taps > 0 ? Taps : b.taps;
     for (Index p = 0; p < b.outputs; ++p) {
         const int* sources = b.sources + p * taps;
-        along(
-            b.channels, [&](Index channel, auto part) __attribute__((always_inline)) {
-                if (Taps == 1)
-                    return store(b.out + p * b.out_pitch + channel,
-                                 load(b.rows[0] + sources[0] * b.pixel_pitch + channel, part), part);
-                Vec total = 0.0F;
-                for (int row = 0; row < rows; ++row) {
-                    Vec across = 0.0F;
-                    for (int t = 0; t < taps; ++t) {
-                        across = across + load(b.rows[row] + sources[t] * b.pixel_pitch + channel, part) *
-                                              b.weights[p * taps + t];
-                    }
-                    total = total + across * b.row_weights[row];
+        along(b.channels, [&](Index channel, auto part) DUNNOCK_INLINE_LAMBDA {
+            if (Taps == 1)
+                return store(b.out + p * b.out_pitch + channel,
+                             load(b.rows[0] + sources[0] * b.pixel_pitch + channel, part), part);
+            Vec total = 0.0F;
+            for (int row = 0; row < rows; ++row) {
+                Vec across = 0.0F;
+                for (int t = 0; t < taps; ++t) {
+                    across = across +
+                             load(b.rows[row] + sources[t] * b.pixel_pitch + channel, part) * b.weights[p * taps + t];
                 }
-                store(b.out + p * b.out_pitch + channel, total, part);
-            });
+                total = total + across * b.row_weights[row];
+            }
+            store(b.out + p * b.out_pitch + channel, total, part);
+        });
     }
 }
 

@@ -41,8 +41,8 @@ struct Fold {
     // Of one line, in every lane. `element(first, part)` gives a vector of it.
     template <typename Element>
     DUNNOCK_INLINE static Vec of_line(Index length, Element element) {
-        Vec total = of_items(
-            length / lanes, [&](Index i) __attribute__((always_inline)) { return element(i * lanes, Whole{}); });
+        Vec total =
+            of_items(length / lanes, [&](Index i) DUNNOCK_INLINE_LAMBDA { return element(i * lanes, Whole{}); });
         if (const Part tail(length % lanes); tail.count > 0) {
             total = combine(total, select(tail.present(), term(element(length - tail.count, tail)), identity));
         }
@@ -96,19 +96,34 @@ void reduce(ReduceKind kind, float scale, const Lines& lines, const float* centr
 using Sum = Fold<ReduceKind::sum>;
 using Max = Fold<ReduceKind::max>;
 
+// A lane for each line, whose elements are read and written once.
+void softmax_of_short_lines(const Lines& l) {
+    for (Index line = 0; line < l.count; line += lanes) {
+        const Part part(l.count - line);
+        Vec values[8], peak = -largest_float, total = 0.0F;
+        for (Index i = 0; i < l.length; ++i) {
+            values[i] = load(l.in + line * l.in_line_step + i * l.in_step, l.in_line_step, part);
+            peak = max(peak, values[i]);
+        }
+        for (Index i = 0; i < l.length; ++i) total = total + (values[i] = exp2((values[i] - peak) * log2_of_e));
+        for (Index i = 0; i < l.length; ++i)
+            store(l.out + line * l.out_line_step + i * l.out_step, l.out_line_step, values[i] / total, part);
+    }
+}
+
 void softmax(const Lines& lines) {
     const Lines l = lines;
+    if (l.length <= 8 && l.count >= 8) return softmax_of_short_lines(l);
     if (runs_along_lines(l) && l.in_step == 1 && l.out_step == 1) {
         for (Index line = 0; line < l.count; ++line) {
             const float* in = l.in + line * l.in_line_step;
             float* out = l.out + line * l.out_line_step;
             const Vec peak = Max::of_line(l.length, [&](Index i, auto part) { return load(in + i, part); });
-            const Vec total = Sum::of_line(
-                l.length, [&](Index i, auto part) __attribute__((always_inline)) {
-                    const Vec power = exp(load(in + i, part) - peak);
-                    store(out + i, power, part);
-                    return power;
-                });
+            const Vec total = Sum::of_line(l.length, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
+                const Vec power = exp2((load(in + i, part) - peak) * log2_of_e);
+                store(out + i, power, part);
+                return power;
+            });
             const Vec factor = 1.0F / total;
             along(l.length, [&](Index i, auto part) { store(out + i, load(out + i, part) * factor, part); });
         }
@@ -121,7 +136,8 @@ void softmax(const Lines& lines) {
         const Vec peak =
             Max::of_items(l.length, [&](Index i) { return load(in + i * l.in_step, l.in_line_step, part); });
         const Vec factor = 1.0F / Sum::of_items(l.length, [&](Index i) {
-                               const Vec power = exp(load(in + i * l.in_step, l.in_line_step, part) - peak);
+                               const Vec power =
+                                   exp2((load(in + i * l.in_step, l.in_line_step, part) - peak) * log2_of_e);
                                store(out + i * l.out_step, l.out_line_step, power, part);
                                return power;
                            });

@@ -28,10 +28,9 @@ void map_block(Block<const float> x, Block<const float> y, float z, Block<float>
             store(repeated, *ys);
             ys = repeated;
         }
-        along(
-            columns, [&](Index i, auto part) __attribute__((always_inline)) {
-                store(results + i, compute<op>(load(xs + i, part), load(ys + i * y.stride, part), z), part);
-            });
+        along(columns, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
+            store(results + i, compute<op>(load(xs + i, part), load(ys + i * y.stride, part), z), part);
+        });
     }
 }
 
@@ -47,18 +46,26 @@ void map(Op op, Block<const float> x, Block<const float> y, float z, Block<float
 template <typename Visit>
 DUNNOCK_INLINE void for_each_vector(int rows, int columns, Visit visit) {
     for (Index row = 0; row < rows; ++row) {
-        for (Index i = 0; i < columns; i += lanes) visit(row, i, Part(columns - i));
+        along(columns, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA { visit(row, i, Part(part.count)); });
     }
 }
 
 void widen(DataType type, Block<const void> in, Block<float> out, int rows, int columns) {
+    if (type == DataType::float32 && in.stride == 1) {
+        for (Index row = 0; row < rows; ++row) {
+            const float* from = static_cast<const float*>(in.data) + row * in.pitch;
+            along(columns,
+                  [&](Index i, auto part) { store(out.data + row * out.pitch + i, load(from + i, part), part); });
+        }
+        return;
+    }
     if (type == DataType::int8 && in.stride == 1) {
         const auto* codes = static_cast<const std::int8_t*>(in.data);
-        return for_each_vector(rows, columns, [&](Index row, Index i, Part part) {
+        return for_each_vector(rows, columns, [&](Index row, Index i, Part part) DUNNOCK_INLINE_LAMBDA {
             store(out.data + row * out.pitch + i, to_floats(load_codes(codes + row * in.pitch + i, part)), part);
         });
     }
-    for_each_vector(rows, columns, [&](Index row, Index i, Part part) {
+    for_each_vector(rows, columns, [&](Index row, Index i, Part part) DUNNOCK_INLINE_LAMBDA {
         const Index first = row * in.pitch + i * in.stride;
         Vec x = 0.0F;
         if (type == DataType::float32 || type == DataType::int32) {
@@ -75,7 +82,7 @@ void widen(DataType type, Block<const void> in, Block<float> out, int rows, int 
 }
 
 void narrow(DataType type, Block<const float> in, Block<void> out, int rows, int columns) {
-    for_each_vector(rows, columns, [&](Index row, Index i, Part part) {
+    for_each_vector(rows, columns, [&](Index row, Index i, Part part) DUNNOCK_INLINE_LAMBDA {
         const Index first = row * out.pitch + i * out.stride;
         const Vec x = load(in.data + row * in.pitch + i, part);
         if (type == DataType::float32) {
@@ -108,7 +115,7 @@ void encode(DataType type, float scale, Block<const void> in, Block<std::uint8_t
             }
         }
     } else if (in.stride == 1) {
-        for_each_vector(rows, columns, [&](Index row, Index i, Part part) {
+        for_each_vector(rows, columns, [&](Index row, Index i, Part part) DUNNOCK_INLINE_LAMBDA {
             const Ints codes = codes_of(load(floats + row * in.pitch + i, part) * scale) + 128;
             store_codes(reinterpret_cast<std::int8_t*>(out.data) + row * out.pitch + i, codes, part);
         });

@@ -13,6 +13,7 @@
 // The thin layer between the kernels and an instruction set. Arithmetic uses the compiler's vector types; intrinsics
 // appear only where those have no spelling. DUNNOCK_TIER names the namespace of this compilation.
 #define DUNNOCK_INLINE [[gnu::always_inline]] inline
+#define DUNNOCK_INLINE_LAMBDA __attribute__((always_inline))
 #define DUNNOCK_UNROLL _Pragma("GCC unroll 64")
 
 namespace dunnock::cpu::DUNNOCK_TIER {
@@ -108,6 +109,15 @@ DUNNOCK_INLINE Vec shuffle(Vec a, Vec b) {
     return shuffle<Pick>(a, b, std::make_integer_sequence<int, lanes>());
 }
 
+template <int Half>
+constexpr int zip_lane(int lane) {
+    return (Half * lanes + lane) / 2 + lane % 2 * lanes;
+}
+template <int Parity>
+constexpr int unzip_lane(int lane) {
+    return 2 * lane + Parity;
+}
+
 template <int Distance>
 constexpr int partner_lane(int lane) {
     return lane ^ Distance;
@@ -120,6 +130,12 @@ DUNNOCK_INLINE Vec across_lanes(Vec x, Combine combine) {
     return x;
 }
 
+template <int... Lane>
+DUNNOCK_INLINE Ints lane_numbers(std::integer_sequence<int, Lane...> /*lanes*/) {
+    return Ints{Lane...};
+}
+DUNNOCK_INLINE Ints lane_numbers() { return lane_numbers(std::make_integer_sequence<int, lanes>()); }
+
 // The first `count` lanes, for the end of a row. The count may be out of range on either side.
 struct Part {
     int count;
@@ -131,11 +147,7 @@ struct Part {
     DUNNOCK_INLINE explicit Part(Index n) : count(static_cast<int>(greatest<Index>(least<Index>(n, lanes), 0))) {}
 #endif
 
-    template <int... Lane>
-    DUNNOCK_INLINE Ints below(std::integer_sequence<int, Lane...> /*lanes*/) const {
-        return Ints{Lane...} < count;
-    }
-    DUNNOCK_INLINE Ints present() const { return below(std::make_integer_sequence<int, lanes>()); }
+    DUNNOCK_INLINE Ints present() const { return lane_numbers() < count; }
 };
 
 // Every lane; it stands where a Part may.
@@ -207,9 +219,15 @@ DUNNOCK_INLINE void store_codes(std::int8_t* to, Ints x, Part part) {
 #endif
 
 [[gnu::noinline]] inline Vec gather(const float* from, Index stride, int count) {
+#if defined(__AVX512F__)
+    const auto offsets = reinterpret_cast<Words>(lane_numbers()) * static_cast<std::uint32_t>(stride);
+    return _mm512_mask_i32gather_ps(Floats{}, Part(count).mask, reinterpret_cast<__m512i>(offsets), from,
+                                    sizeof(float));
+#else
     Floats x{};
     for (int lane = 0; lane < count; ++lane) x[lane] = read<float>(from + lane * stride);
     return x;
+#endif
 }
 [[gnu::noinline]] inline void scatter(float* to, Index stride, Vec x, int count) {
     for (int lane = 0; lane < count; ++lane) write(to + lane * stride, x.v[lane]);
@@ -248,6 +266,8 @@ DUNNOCK_INLINE void along(Index count, Body body) {
 // Each file fills in its own kernels.
 void add_gemm(Kernels& kernels);
 void add_gemm_int8(Kernels& kernels);
+void add_gemm_bf16(Kernels& kernels);
+void add_blocks(Kernels& kernels);
 void add_depthwise(Kernels& kernels);
 void add_winograd(Kernels& kernels);
 void add_map(Kernels& kernels);

@@ -5,7 +5,7 @@
 // The vocabulary of graph/elementwise.def, for vectors. Each is within a few units in the last place.
 namespace dunnock::cpu::DUNNOCK_TIER {
 
-constexpr float infinity = __builtin_inff(), largest_float = __FLT_MAX__;
+constexpr float infinity = __builtin_inff(), largest_float = __FLT_MAX__, log2_of_e = 1.44269504F;
 
 // For functions that networks rarely use.
 template <typename Function>
@@ -79,9 +79,23 @@ DUNNOCK_INLINE Vec exp_slope(Vec r) {
 
 DUNNOCK_INLINE Vec exp(Vec x) {
     x = min(max(x, -104.0F), 89.0F);
-    const Vec n = round_even(x * 1.44269504F);
+    const Vec n = round_even(x * log2_of_e);
     const Vec r = x - n * 0.693359375F + n * 2.12194440e-4F;  // ln(2) in two parts, the first exact times any n
     return times_power_of_two(1.0F + r * exp_slope(r), n);
+}
+
+// Quicker than exp, as no product needs splitting.
+DUNNOCK_INLINE Vec exp2(Vec x) {
+#if defined(__AVX512F__)
+    const Vec n = x;  // the scaling rounds it down, and copes with any size
+    const Vec f = _mm512_reduce_ps(x.v, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+#else
+    x = min(max(x, -150.0F), 129.0F);
+    const Vec n = round_even(x - 0.5F), f = x - n;
+#endif
+    return times_power_of_two(
+        1.0F + f * (0.693151312F + f * (0.24016445F + f * (0.0557999146F + f * (0.00901702829F + f * 0.00186713102F)))),
+        n);
 }
 
 DUNNOCK_INLINE Vec expm1(Vec x) { return select(abs(x) < 0.34F, x * exp_slope(x), exp(x) - 1.0F); }

@@ -10,7 +10,14 @@ struct Line {
     Vec at[Size];
 };
 
-// The kernel as a polynomial at each point, times that point's factor.
+// What each point's transformed weights are still to be multiplied by.
+template <int Size>
+constexpr float weight_factor(int point) {
+    if (Size == 4) return point == 1 || point == 2 ? 0.5F : 1;
+    return point == 0 ? 0.25F : point <= 2 ? -1.0F / 6 : point <= 4 ? 1.0F / 24 : 1;
+}
+
+// The kernel as a polynomial at each point.
 template <int Size, int Kernel>
 DUNNOCK_INLINE Line<Size> transform_weights(const Line<Kernel>& line) {
     const Vec* g = line.at;
@@ -20,14 +27,13 @@ DUNNOCK_INLINE Line<Size> transform_weights(const Line<Kernel>& line) {
         even_far = even_far + g[4] * 16.0F, odd_far = odd_far + g[3] * 4.0F;
     }
     if constexpr (Size == 4) {
-        return {g[0], (even_near + odd_near) * 0.5F, (even_near - odd_near) * 0.5F, g[2]};
+        return {g[0], even_near + odd_near, even_near - odd_near, g[2]};
     } else {
-        even_near = even_near * (-1.0F / 6), even_far = even_far * (1.0F / 24);
-        return {g[0] * 0.25F,
-                even_near - odd_near * (1.0F / 6),
-                even_near + odd_near * (1.0F / 6),
-                even_far + odd_far * (1.0F / 12),
-                even_far - odd_far * (1.0F / 12),
+        return {g[0],
+                even_near + odd_near,
+                even_near - odd_near,
+                even_far + odd_far * 2.0F,
+                even_far - odd_far * 2.0F,
                 g[Kernel - 1]};
     }
 }
@@ -59,26 +65,62 @@ DUNNOCK_INLINE Line<Side> transform_output(const Line<Size>& line) {
     }
 }
 
-// Of the columns' transforms only this row is used, so the compiler drops the rest.
+// One row of positions, from the weights at `cell` of each tap. The compiler drops the work for the other rows.
+template <int Size, int Kernel, int Row, bool Half>
+DUNNOCK_INLINE Line<Size> weights_at(const std::byte* panel, Index tap, Index cell) {
+    Line<Kernel> row;
+    DUNNOCK_UNROLL
+    for (int x = 0; x < Kernel; ++x) {
+        Line<Kernel> column;
+        DUNNOCK_UNROLL
+        for (int y = 0; y < Kernel; ++y) {
+            const Index at = (y * Kernel + x) * tap + cell;
+            column.at[y] = Half ? load_float16(panel + at * 2) : read<Floats>(panel + at * 4);
+        }
+        row.at[x] = transform_weights<Size>(column).at[Row];
+    }
+    return transform_weights<Size>(row);
+}
+
 template <int Size, int Kernel, int Row, bool Half>
 void weights_row(const std::byte* panel, int inputs, float* transformed, Index spacing) {
     const Index tap = Index{inputs} * panel_width;
     for (Index i = 0; i < tap; i += lanes) {
-        Line<Kernel> row;
+        const Line<Size> row = weights_at<Size, Kernel, Row, Half>(panel, tap, i);
         DUNNOCK_UNROLL
-        for (int x = 0; x < Kernel; ++x) {
-            Line<Kernel> column;
-            DUNNOCK_UNROLL
-            for (int y = 0; y < Kernel; ++y) {
-                const Index at = (y * Kernel + x) * tap + i;
-                column.at[y] = Half ? load_float16(panel + at * 2) : read<Floats>(panel + at * 4);
-            }
-            row.at[x] = transform_weights<Size>(column).at[Row];
-        }
-        const Line<Size> result = transform_weights<Size>(row);
-        DUNNOCK_UNROLL
-        for (int x = 0; x < Size; ++x) store(transformed + x * spacing + i, result.at[x]);
+        for (int x = 0; x < Size; ++x)
+            store(transformed + x * spacing + i, row.at[x] * (weight_factor<Size>(Row) * weight_factor<Size>(x)));
     }
+}
+
+template <bool Half, int Row = 0>
+void few_tiles(const WinogradFew w) {
+    constexpr int size = 6, tiles = WinogradFew::tiles, fetched_per_step = 9 * panel_width * (Half ? 2 : 4) / size;
+    const Index tap = Index{w.inputs} * panel_width;
+    const float* in = w.in + Row * size * w.in_spacing;
+    const std::byte* ahead = w.next_panel + Index{Row} * w.inputs * fetched_per_step;
+    Vec sums[size][tiles];
+    DUNNOCK_UNROLL
+    for (int i = 0; i < size * tiles; ++i) sums[i / tiles][i % tiles] = 0.0F;
+    for (Index k = 0; k < w.inputs; ++k, ahead += fetched_per_step) {
+        __builtin_prefetch(ahead, 0, 2);
+        if (!Half) __builtin_prefetch(ahead + 64, 0, 2);
+        const Line<size> row = weights_at<size, 3, Row, Half>(w.panel, tap, k * panel_width);
+        const float* position = in + k;
+        DUNNOCK_UNROLL
+        for (int x = 0; x < size; ++x, position += w.in_spacing) {
+            asm("" : "+r"(position));  // or every address gets a register of its own, and is spilled
+            DUNNOCK_UNROLL
+            for (int t = 0; t < tiles; ++t) sums[x][t] = sums[x][t] + row.at[x] * position[t * w.in_pitch];
+        }
+    }
+    DUNNOCK_UNROLL
+    for (int i = 0; i < size * tiles; ++i) {
+        const int x = i / tiles, t = i % tiles;
+        store(w.sums + (Row * size + x) * w.out_spacing + t * w.out_pitch,
+              sums[x][t] * (weight_factor<size>(Row) * weight_factor<size>(x)));
+    }
+    if constexpr (Row + 1 < size) few_tiles<Half, Row + 1>(w);
 }
 
 template <int Size, int Kernel, int Row = 0>
@@ -123,7 +165,7 @@ void input(const WinogradTile tile, const float* pixels, float* transformed) {
 }
 
 template <int Size, int Side>
-void output(const WinogradTile tile, const float* transformed, const Epilogue& epilogue, Index residual_row_pitch) {
+void output(const WinogradTile tile, const float* transformed, const Epilogue& epilogue) {
     for (int channel = 0; channel < tile.channels; channel += lanes) {
         const Part part(tile.channels - channel);
         Line<Side> columns[Size];
@@ -135,7 +177,7 @@ void output(const WinogradTile tile, const float* transformed, const Epilogue& e
                 column.at[y] = load(transformed + (y * Size + x) * tile.spacing + channel, part);
             columns[x] = transform_output<Side>(column);
         }
-        Epilogue e = epilogue;
+        const Vec start = first_sum(epilogue, channel, part);
         DUNNOCK_UNROLL
         for (int y = 0; y < Side; ++y) {
             if (y >= tile.bottom) break;
@@ -145,10 +187,8 @@ void output(const WinogradTile tile, const float* transformed, const Epilogue& e
             const Line<Side> pixels = transform_output<Side>(row);
             Vec sums[Side][1];
             DUNNOCK_UNROLL
-            for (int x = 0; x < Side; ++x) sums[x][0] = pixels.at[x];
-            e.out = static_cast<float*>(epilogue.out) + y * tile.row_pitch;
-            if (epilogue.residual != nullptr) e.residual = epilogue.residual + y * residual_row_pitch;
-            finish<Side, 1, false>(sums, e, 0, channel, part, tile.right);
+            for (int x = 0; x < Side; ++x) sums[x][0] = pixels.at[x] + start;
+            finish<false>(sums, epilogue, y, 0, channel, part, tile.right);
         }
     }
 }
@@ -173,12 +213,19 @@ void add_winograd(Kernels& kernels) {
     kernels.winograd_input = [](const WinogradTile& tile, const float* pixels, float* transformed) {
         (tile.form == side2_kernel3 ? any_input<4> : any_input<6>)(tile, pixels, transformed);
     };
-    kernels.winograd_output = [](const WinogradTile& tile, const float* transformed, const Epilogue& e, Index pitch) {
+    kernels.winograd_output = [](const WinogradTile& tile, const float* transformed, const Epilogue& e) {
         const auto transform = tile.form == side2_kernel3   ? output<4, 2>
                                : tile.form == side4_kernel3 ? output<6, 4>
                                                             : output<6, 2>;
-        transform(tile, transformed, e, pitch);
+        transform(tile, transformed, e);
     };
+    // It needs a register for each of its 24 sums, and a vector as wide as a panel.
+    kernels.winograd_few = nullptr;
+    if constexpr (lanes == panel_width) {
+        kernels.winograd_few = [](const WinogradFew& w) {
+            w.kind == Weights::float16 ? few_tiles<true>(w) : few_tiles<false>(w);
+        };
+    }
 }
 
 }  // namespace dunnock::cpu::DUNNOCK_TIER

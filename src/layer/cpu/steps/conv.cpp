@@ -7,46 +7,64 @@
 namespace dunnock::cpu {
 namespace {
 
-bool is_int8(const Filter& filter) { return filter.type() == DataType::int8; }
-
 Index pixels_of(const Node& node) { return count_of(node.outputs[0], 4); }
 
-double gemm_cycles(const Kernels& kernels, const Node& node, const Filter& filter) {
-    const double vectors =
-        static_cast<double>(filter.shape().groups) * divide_up(filter.shape().group_outputs(), kernels.lanes);
-    const double steps = filter.block_bits() != 0 ? filter.shape().inputs : filter.steps();
-    const double arithmetic = static_cast<double>(pixels_of(node)) * vectors * (steps / 2 + 2);
-    return std::max(arithmetic, static_cast<double>(filter.bytes()) / 24);
-}
+// The form in which a filter meets its input.
+struct Operand {
+    const char* name = "conv";
+    Weights kind;
+    Stager::Cell cell = Stager::Cell::value;
+    int depth;  // steps of four bytes of input
+    double cycles;
+
+    Operand(const Target& target, const Node& node, const Filter& filter)
+        : kind(weights_kind(filter)), depth(filter.block_bits() != 0 ? filter.shape().inputs : filter.steps()) {
+        const FilterShape& shape = filter.shape();
+        // Rounding an input pays only if it then serves enough products, and a lone row waits on memory anyway.
+        const bool rounds = target.bf16 && filter.block_bits() == 0 && shape.inputs % 2 == 0 && shape.inputs >= 8 &&
+                            shape.group_outputs() > 8 && pixels_of(node) >= 4;
+        if (kind == Weights::int8) {
+            name = "conv int8", cell = Stager::Cell::offset_code;
+        } else if (rounds) {
+            name = "conv bf16", kind = Weights::bfloat16, cell = Stager::Cell::bfloat16, depth /= 2;
+        }
+        const double per_pixel = product_vectors(target.kernels, shape) * (depth / 2.0 + 2);
+        cycles = std::max(static_cast<double>(pixels_of(node)) * per_pixel, static_cast<double>(filter.bytes()) / 24);
+    }
+};
 
 // Pixels go through all the weights in chunks. Weights that stay in the second-level cache allow chunks whose results
 // stay in the first. Larger ones must be read as few times as the input's place in the cache allows.
-Index chunk_pixels(const Filter& filter) {
+Index chunk_pixels(const Filter& filter, const Operand& operand) {
     constexpr Index tile_multiple = 24;
     const FilterShape& shape = filter.shape();
     if (filter.bytes() <= 384 << 10 && filter.block_bits() == 0) {
         return std::clamp<Index>(6144 / shape.outputs / tile_multiple, 2, 8) * tile_multiple;
     }
-    return std::clamp<Index>((is_int8(filter) ? 384 << 10 : 96 << 10) / shape.inputs / shape.groups, 100, 1024);
+    return std::clamp<Index>((96 << 10) / (operand.depth / shape.taps) / shape.groups, 100, 1024);
 }
 
 // Any convolution or fully connected layer, as an implicit GEMM.
 class GemmConv final : public Step {
 public:
-    GemmConv(const Target& target, const Node& node, const graph::Conv& conv, double cycles)
-        : Step(target, node, is_int8(*conv.filter) ? "conv int8" : "conv"),
+    GemmConv(const Target& target, const Node& node, const graph::Conv& conv, const Operand& operand)
+        : Step(target, node, operand.name),
           conv_(conv),
           filter_(*conv.filter),
-          depth_(filter_.block_bits() != 0 ? filter_.shape().inputs : filter_.steps()),
-          grid_(target.shares_for(cycles), pixels_of(node), 20, filter_.panels()),
-          chunk_pixels_(std::min(chunk_pixels(filter_), divide_up(pixels_of(node), grid_.row_parts))),
+          kind_(operand.kind),
+          depth_(operand.depth),
+          weights_(kind_ == Weights::bfloat16 ? target.weights.bfloat16(conv.filter) : filter_.panel(0)),
+          panel_bytes_(kind_ == Weights::bfloat16 ? Index{depth_} * panel_width * 4
+                                                  : static_cast<Index>(filter_.panel_bytes())),
+          grid_(target.shares_for(operand.cycles), pixels_of(node), 20, filter_.panels()),
+          chunk_pixels_(std::min(chunk_pixels(filter_, operand), divide_up(pixels_of(node), grid_.row_parts))),
           chunk_panels_(
               filter_.block_bits() != 0 ? 4 : std::max<Index>(1, 12288 / (chunk_pixels_ * 12 * panel_width)) * 12),
-          finisher_(kernels_, node, 1, is_int8(filter_)),
-          stager_(kernels_, node, is_int8(filter_) ? Stager::Cell::offset_code : Stager::Cell::value, chunk_pixels_) {
+          finisher_(kernels_, node, 1, kind_ == Weights::int8),
+          stager_(kernels_, node, operand.cell, chunk_pixels_) {
         shares = grid_.shares();
-        rows = conv_rows(node, cycles, 40);
-        if (is_int8(filter_)) starts_ = target.weights.int8_starts(conv.filter);
+        rows = conv_rows(node, operand.cycles, 40);
+        if (kind_ == Weights::int8) starts_ = target.weights.int8_starts(conv.filter);
         steps_at_ = reserve<int>(depth_);
         rows_at_ = reserve<int>(chunk_pixels_);
         staged_at_ = reserve<std::byte>(stager_.scratch_bytes());
@@ -75,17 +93,19 @@ private:
         });
     }
 
+    // The kernel's offsets in one cell.
+    Index offset_unit() const { return kind_ == Weights::bfloat16 ? 2 : 1; }
+
     void list_steps(int* steps) const {
-        const int inputs = filter_.shape().inputs, count = depth_ / filter_.shape().taps;
-        const auto channel_step =
-            static_cast<int>(inputs == 1 ? 0 : stager_.channel_step() * (is_int8(filter_) ? 4 : 1));
+        const int count = depth_ / filter_.shape().taps;
+        const Index channel_step = stager_.channel_step() * 4 / stager_.cell_bytes() * offset_unit();
         for (Index z = 0; z < conv_.windows[0].kernel; ++z) {
             for (Index y = 0; y < conv_.windows[1].kernel; ++y) {
                 for (Index x = 0; x < conv_.windows[2].kernel; ++x, steps += count) {
-                    const auto tap =
-                        static_cast<int>(z * stager_.tap_step(0) + y * stager_.tap_step(1) + x * stager_.tap_step(2));
-#pragma omp simd
-                    for (int i = 0; i < count; ++i) steps[i] = tap + i * channel_step;
+                    kernels_.count_up(
+                        steps, count,
+                        (z * stager_.tap_step(0) + y * stager_.tap_step(1) + x * stager_.tap_step(2)) * offset_unit(),
+                        channel_step);
                 }
             }
         }
@@ -96,7 +116,8 @@ private:
         for (Index y = pixels.begin / width, x = pixels.begin % width, left = pixels.size(); left > 0; ++y, x = 0) {
             const Index count = std::min(left, width - x),
                         first = (y - box.top) * stager_.output_step(1) + (x - box.left) * step;
-            for (Index i = 0; i < count; ++i) *offsets++ = static_cast<int>(first + i * step);
+            kernels_.count_up(offsets, count, first * offset_unit(), step * offset_unit());
+            offsets += count;
             left -= count;
         }
     }
@@ -107,37 +128,54 @@ private:
         const Finisher::Place place = finisher_.place(frame, pixels.begin, run.column, temporary);
         const Index first_channel = Index{run.group} * filter_.shape().inputs * stager_.channel_step();
         const int next_panel = run.panel + divide_up(run.columns, panel_width);
-        Gemm gemm{.a = static_cast<const std::byte*>(box.cells) + first_channel * (is_int8(filter_) ? 1 : 4),
+        Gemm gemm{.a = static_cast<const std::byte*>(box.cells) + first_channel * stager_.cell_bytes(),
                   .rows = frame.scratch<int>(share, rows_at_),
                   .row_count = static_cast<int>(pixels.size()),
                   .steps = frame.scratch<int>(share, steps_at_),
                   .depth = depth_,
-                  .kind = weights_kind(filter_),
-                  .weights = filter_.panel(run.panel),
-                  .panel_bytes = static_cast<Index>(filter_.panel_bytes()),
+                  .kind = kind_,
+                  .weights = weights_ + run.panel * panel_bytes_,
+                  .panel_bytes = panel_bytes_,
                   .columns = run.columns,
                   .start = starts_ != nullptr ? starts_ + Index{run.panel} * panel_width : nullptr,
-                  .next_weights = next_panel < panels.end ? filter_.panel(next_panel) : nullptr,
+                  .next_weights = next_panel < panels.end ? weights_ + next_panel * panel_bytes_ : nullptr,
+                  .paired_steps = filter_.shape().inputs % 2 == 0 && stager_.channel_step() == 1,
                   .epilogue = place.epilogue};
-        if (filter_.block_bits() != 0) expand(run.panel, next_panel, frame.scratch(share, expanded_at_), gemm);
-        (is_int8(filter_) ? kernels_.gemm_int8 : kernels_.gemm)(gemm);
+        if (filter_.block_bits() != 0) {
+            multiply_blocks(gemm, run.panel, frame.scratch(share, expanded_at_));
+        } else {
+            (kind_ == Weights::int8       ? kernels_.gemm_int8
+             : kind_ == Weights::bfloat16 ? kernels_.gemm_bf16
+                                          : kernels_.gemm)(gemm);
+        }
         finisher_.complete(place, pixels.size(), run.columns);
     }
 
-    void expand(int first, int end, float* expanded, Gemm& gemm) const {
-        const Index panel_floats = Index{depth_} * panel_width;
-        for (int panel = first; panel < end; ++panel) {
-            kernels_.expand_blocks(filter_.panel(panel), filter_.block_scales(panel), filter_.block_bits(),
-                                   filter_.block_length(), depth_, expanded + (panel - first) * panel_floats);
+    // A row or two take the codes as they are. More share the cost of expanding them to floats.
+    void multiply_blocks(Gemm gemm, int panel, float* expanded) const {
+        const bool expands = gemm.row_count > 2 || stager_.channel_step() != 1;
+        for (int column = 0; column < gemm.columns; column += panel_width, ++panel) {
+            const BlockPanel blocks{filter_.panel(panel), filter_.block_scales(panel), filter_.block_bits(),
+                                    filter_.block_length(), depth_};
+            if (expands) kernels_.expand_blocks(blocks, expanded + Index{column} * depth_);
+            for (Index row = 0; row < gemm.row_count && !expands; ++row) {
+                kernels_.gemv_blocks(blocks, static_cast<const float*>(gemm.a) + gemm.rows[row],
+                                     from_row(gemm.epilogue, row), column,
+                                     std::min(panel_width, gemm.columns - column));
+            }
         }
         gemm.weights = reinterpret_cast<const std::byte*>(expanded);
-        gemm.panel_bytes = panel_floats * Index{sizeof(float)};
+        gemm.panel_bytes = Index{depth_} * panel_width * Index{sizeof(float)};
         gemm.next_weights = nullptr;
+        if (expands) kernels_.gemm(gemm);
     }
 
     const graph::Conv& conv_;
     const Filter& filter_;
+    Weights kind_;
     int depth_;
+    const std::byte* weights_;
+    Index panel_bytes_;
     Grid grid_;
     Index chunk_pixels_, chunk_panels_;
     Finisher finisher_;
@@ -147,6 +185,11 @@ private:
 };
 
 }  // namespace
+
+double product_vectors(const Kernels& kernels, const FilterShape& shape) {
+    const int unit = kernels.lanes == panel_width && shape.inputs % 2 == 0 ? panel_width / 2 : kernels.lanes;
+    return static_cast<double>(shape.groups) * round_up(shape.group_outputs(), unit) / kernels.lanes;
+}
 
 std::optional<RowMap> conv_rows(const Node& node, double cycles, Index least_pixels) {
     const auto& conv = std::get<graph::Conv>(node.primitive);
@@ -166,9 +209,9 @@ std::optional<RowMap> conv_rows(const Node& node, double cycles, Index least_pix
 
 void add_steps(const Target& target, const Node& node, const graph::Conv& conv, Steps& steps) {
     if (conv.filter->shape().depthwise()) return steps.push_back(depthwise_step(target, node));
-    const double cycles = gemm_cycles(target.kernels, node, *conv.filter);
-    std::unique_ptr<Step> step = winograd_step(target, node, cycles);
-    steps.push_back(step ? std::move(step) : std::make_unique<GemmConv>(target, node, conv, cycles));
+    const Operand operand(target, node, *conv.filter);
+    std::unique_ptr<Step> step = winograd_step(target, node, operand.cycles);
+    steps.push_back(step ? std::move(step) : std::make_unique<GemmConv>(target, node, conv, operand));
 }
 
 }  // namespace dunnock::cpu

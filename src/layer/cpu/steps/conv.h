@@ -10,6 +10,9 @@ std::unique_ptr<Step> depthwise_step(const Target& target, const Node& node);
 // Null when Winograd does not apply, or would take longer than `direct_cycles`.
 std::unique_ptr<Step> winograd_step(const Target& target, const Node& node, double direct_cycles);
 
+// The vectors of sums that one pixel takes.
+double product_vectors(const Kernels& kernels, const FilterShape& shape);
+
 // None unless the convolution is of a 2-D image.
 std::optional<RowMap> conv_rows(const Node& node, double cycles, Index least_pixels);
 

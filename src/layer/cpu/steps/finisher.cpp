@@ -1,5 +1,6 @@
 #include "layer/cpu/steps/finisher.h"
 
+#include <cmath>
 #include <utility>
 
 #include "layer/cpu/steps/walk.h"
@@ -18,6 +19,7 @@ Finisher::Finisher(const Kernels& kernels, const Node& node, int first_operand, 
     if (const auto* conv = std::get_if<graph::Conv>(&node.primitive)) {
         epilogue_.scale = static_cast<const float*>(conv->scale.data);
         epilogue_.bias = static_cast<const float*>(conv->bias.data);
+        epilogue_.out_line_pitch = node.outputs[0][2].stride;
     }
     if (std::any_of(rest_.begin(), rest_.end(), [](const Link& link) { return link.operand == Link::start; })) return;
     const auto next_is = [&](Op op) { return !rest_.empty() && rest_[0].function.op == op; };
@@ -26,17 +28,33 @@ Finisher::Finisher(const Kernels& kernels, const Node& node, int first_operand, 
     if (next_is(Op::add) && rest_[0].operand > 0 &&
         node.inputs[rest_[0].operand].unit_stride(node.outputs[0].rank - 1)) {
         residual_ = take().operand;
+        epilogue_.residual_line_pitch = node.inputs[residual_][2].stride;
     }
-    if ((next_is(Op::clip) || next_is(Op::leaky_relu)) && rest_[0].operand == Link::constant) {
-        const graph::Function function = take().function;
-        epilogue_.activation = function.op == Op::clip ? Epilogue::Activation::clip : Epilogue::Activation::leaky;
-        epilogue_.low = function.y;
-        epilogue_.high = function.z;
+    const auto takes_constant = [&](Op op) { return next_is(op) && rest_[0].operand == Link::constant; };
+    Epilogue& e = epilogue_;
+    e.low = -HUGE_VALF, e.high = HUGE_VALF;
+    const auto is_by_column = [&](int input) {
+        const View& view = node.inputs[input];
+        return view.unit_stride(view.rank - 1) &&
+               std::all_of(&view[0], &view.last(), [](graph::Axis a) { return a.extent == 1 || a.stride == 0; });
+    };
+    if (next_is(Op::leaky_relu) && (rest_[0].operand == Link::constant || is_by_column(rest_[0].operand))) {
+        e.leaks = true;
+        slopes_ = rest_[0].operand;
+        e.slope = take().function.y;
     }
-    if (kernel_quantizes && node.outputs[0].type == DataType::int8 && rest_.size() == 1 && next_is(Op::quantize) &&
-        rest_[0].operand == Link::constant) {
-        epilogue_.quantizes = true;
-        epilogue_.code_scale = take().function.y;
+    if (takes_constant(Op::clip)) {
+        const graph::Function clip = take().function;
+        e.low = clip.y, e.high = clip.z;
+        e.has_low = e.low > -HUGE_VALF, e.has_high = e.high < HUGE_VALF;
+    }
+    if (kernel_quantizes && node.outputs[0].type == DataType::int8 && rest_.size() == 1 &&
+        takes_constant(Op::quantize) && rest_[0].function.y > 0) {
+        // A positive scale keeps the order, so one clip after it does for both.
+        e.quantizes = true;
+        e.code_scale = take().function.y;
+        e.low = std::clamp(e.low * e.code_scale, -127.0F, 127.0F),
+        e.high = std::clamp(e.high * e.code_scale, -127.0F, 127.0F);
     }
 }
 
@@ -53,6 +71,7 @@ Finisher::Place Finisher::place(const Frame& frame, Index row, Index column, Blo
     Epilogue& e = place.epilogue;
     if (e.scale != nullptr) e.scale += column;
     if (e.bias != nullptr) e.bias += column;
+    if (slopes_ > 0) e.slopes = static_cast<const float*>(place.operands[slopes_].data);
     if (residual_ > 0) {
         e.residual = static_cast<const float*>(place.operands[residual_].data);
         e.residual_pitch = place.operands[residual_].pitch;

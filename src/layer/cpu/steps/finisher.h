@@ -4,6 +4,13 @@
 
 namespace dunnock::cpu {
 
+// The same epilogue from a later row on, for float32 output.
+inline Epilogue from_row(Epilogue epilogue, Index row) {
+    epilogue.out = static_cast<float*>(epilogue.out) + row * epilogue.out_pitch;
+    if (epilogue.residual != nullptr) epilogue.residual += row * epilogue.residual_pitch;
+    return epilogue;
+}
+
 // Takes a product's sums through its node's chain to the output, seen as rows by columns (the last axis).
 // The links that the kernel's Epilogue can do are done in registers; the rest follow while the block is in cache.
 class Finisher {
@@ -23,8 +30,7 @@ public:
     // Whether the kernel needs a temporary block of floats to write to.
     bool needs_temporary() const { return node_.outputs[0].type != DataType::float32 && !epilogue_.quantizes; }
     bool done_in_registers() const { return rest_.empty() && !needs_temporary(); }
-    // The node's input that the Epilogue adds, or 0.
-    int residual() const { return residual_; }
+
     double cycles_per_vector() const { return 1 + chain_cycles(rest_); }
 
     Place place(const Frame& frame, Index row, Index column, Block<float> temporary = {}) const;
@@ -33,7 +39,8 @@ public:
 private:
     const Kernels& kernels_;
     const Node& node_;
-    int first_operand_, residual_ = 0;
+    int first_operand_;
+    int residual_ = 0, slopes_ = 0;  // inputs that the Epilogue reads, if positive
     Epilogue epilogue_;
     std::span<const graph::Link> rest_;
     std::vector<View> rows_;  // of the output, then of each operand

@@ -32,8 +32,8 @@ public:
         const View& a = node_.inputs[0];
         int* steps = frame.scratch<int>(share, steps_at_);
         int* rows = frame.scratch<int>(share, rows_at_);
-        for (Index k = 0; k < depth_; ++k) steps[k] = static_cast<int>(k * a.last().stride);
-        for (Index r = 0; r < std::min(chunk_rows, height_); ++r) rows[r] = static_cast<int>(r * a[leading_].stride);
+        kernels_.count_up(steps, depth_, 0, a.last().stride);
+        kernels_.count_up(rows, chunk_rows, 0, a[leading_].stride);
         const Range panels = grid_.panels(panels_, share);
         for_each_piece(grid_.rows(rows_, share), height_, height_, [&](Range matrix) {
             for (Index panel = panels.begin; panel < panels.end; panel += block_panels_) {

@@ -1,4 +1,4 @@
-#include <numeric>
+
 
 #include "layer/cpu/steps/walk.h"
 #include "layer/cpu/weight_cache.h"
@@ -31,8 +31,8 @@ public:
     void run(const Frame& frame, int share) const override {
         const View &gates = node_.inputs[0], &out = node_.outputs[0];
         int* steps = frame.scratch<int>(share, steps_at_);
-        std::iota(steps, steps + std::max(states_, units_), 0);
-        for (int i = 0; i < divide_up(states_, 4); ++i) frame.scratch<int>(share, code_steps_at_)[i] = 4 * i;
+        kernels_.count_up(steps, std::max(states_, units_), 0, 1);
+        kernels_.count_up(frame.scratch<int>(share, code_steps_at_), divide_up(states_, 4), 0, 4);
         float* sums = frame.scratch(share, sums_at_);
         const Range samples = part_of(out[0].extent, share, shares);
         for (Index sample = samples.begin; sample < samples.end; ++sample) {

@@ -35,7 +35,7 @@ Stager::Stager(const Kernels& kernels, const Node& node, Cell cell, Index least_
       input_(node.inputs[0]),
       windows_(conv_.windows),
       cell_(cell),
-      copies_(cell != Cell::value),
+      copies_(cell != Cell::value && !(cell == Cell::code && input_.type == DataType::int8)),
       box_pixels_(least_pixels) {
     if (!reads_borders) flatten_pointwise(input_, windows_);
     if (input_.last().extent == 1) input_[channel_axis].stride = 1;
@@ -79,13 +79,13 @@ double Stager::lay_out(Index box_pixels) {
         cells *= static_cast<double>(axes_[axis].blocks * axes_[axis].length);
     }
     channel_step_ = planar_ ? static_cast<Index>(std::min<double>(cells, limits::elements)) : 1;
-    return cells * static_cast<double>(planar_ ? channels : 1) * (cell_ == Cell::offset_code ? 1 : 4);
+    return cells * static_cast<double>((planar_ ? channels : 1) * cell_bytes());
 }
 
 void Stager::fill(std::byte* target, Index pixels) const {
     const Index cells = pixels * axes_[2].pitch;
     float value = conv_.pad_value;
-    if (cell_ != Cell::value) {
+    if (cell_ == Cell::code || cell_ == Cell::offset_code) {
         std::int8_t code = 0;
         if (value != 0) store_element(&code, DataType::int8, 0, value);
         value = code;
@@ -93,7 +93,9 @@ void Stager::fill(std::byte* target, Index pixels) const {
     if (cell_ == Cell::offset_code) {
         std::memset(target, static_cast<int>(value) + 128, cells);
     } else if (value == 0) {
-        std::memset(target, 0, cells * sizeof(float));
+        std::memset(target, 0, cells * cell_bytes());
+    } else if (cell_ == Cell::bfloat16) {
+        std::fill_n(reinterpret_cast<std::uint16_t*>(target), cells, to_bfloat16(value));
     } else {
         std::fill_n(reinterpret_cast<float*>(target), cells, value);
     }
@@ -101,8 +103,7 @@ void Stager::fill(std::byte* target, Index pixels) const {
 
 // `count` pixels of an input row, from `first` on, which may lie outside it. A null row is all padding.
 void Stager::copy_run(const std::byte* row, Index first, Index count, std::byte* target, int channels) const {
-    const Index step = axes_[2].step, pitch = axes_[2].pitch,
-                pixel_bytes = pitch * (cell_ == Cell::offset_code ? 1 : 4);
+    const Index step = axes_[2].step, pitch = axes_[2].pitch, pixel_bytes = pitch * cell_bytes();
     const auto first_at_or_after = [&](Index x) {
         return std::clamp<Index>(step == 1 ? x - first : divide_up(x - first, step), 0, count);
     };
@@ -126,6 +127,9 @@ void Stager::copy_run(const std::byte* row, Index first, Index count, std::byte*
     if (cell_ == Cell::offset_code) {
         kernels_.encode(input_.type, conv_.input_scale, in, {reinterpret_cast<std::uint8_t*>(target), pitch}, rows,
                         channels);
+    } else if (cell_ == Cell::bfloat16) {
+        kernels_.encode_bf16({static_cast<const float*>(in.data), in.pitch},
+                             {reinterpret_cast<std::uint16_t*>(target), pitch}, rows, channels);
     } else if (cell_ == Cell::code && input_.type == DataType::float32) {
         kernels_.map(graph::Op::quantize, {static_cast<const float*>(in.data), in.pitch}, {&conv_.input_scale, 0, 0}, 0,
                      {reinterpret_cast<float*>(target), pitch}, rows, channels);
@@ -158,7 +162,7 @@ Stager::Box Stager::stage(const Frame& frame, Range pixels, std::byte* scratch) 
             }
         }
     };
-    const Index cell_bytes = cell_ == Cell::offset_code ? 1 : 4;
+
     const int channels = input_.last().extent;
     for (Index channel = 0; channel < (planar_ ? channels : 1); ++channel) {
         along(0, [&](Index z, Index plane_offset) {
@@ -169,7 +173,7 @@ Stager::Box Stager::stage(const Frame& frame, Range pixels, std::byte* scratch) 
                 for (Index block = 0; block < axes_[2].blocks; ++block) {
                     const Index cell =
                         channel * channel_step_ + plane_offset + row_offset + block * axes_[2].length * axes_[2].pitch;
-                    copy_run(row, first[2] + block * windows_[2].dilation, length[2], scratch + cell * cell_bytes,
+                    copy_run(row, first[2] + block * windows_[2].dilation, length[2], scratch + cell * cell_bytes(),
                              channels);
                 }
             });

@@ -9,7 +9,8 @@ namespace dunnock::cpu {
 class Stager {
 public:
     enum class Cell {
-        value,       // float32
+        value,  // float32
+        bfloat16,
         code,        // an int8 code as a float32
         offset_code  // an int8 code plus 128, in a byte
     };
@@ -32,6 +33,7 @@ public:
     Box stage(const Frame& frame, Range pixels, std::byte* scratch) const;
 
     bool copies() const { return copies_; }
+    Index cell_bytes() const { return cell_ == Cell::offset_code ? 1 : cell_ == Cell::bfloat16 ? 2 : 4; }
     std::size_t scratch_bytes() const { return scratch_bytes_; }
     int width() const { return windows_[2].outputs; }
     int height() const { return windows_[1].outputs; }

@@ -1,4 +1,4 @@
-#include <numeric>
+
 
 #include "layer/cpu/steps/conv.h"
 #include "layer/cpu/steps/finisher.h"
@@ -17,6 +17,7 @@ struct Scheme {
     // Transformed weights are eight times the size of float16 ones. Large ones that serve few tiles are quicker to
     // make again on each run than to fetch from memory.
     bool keeps_weights;
+    bool in_registers;  // where those are made, when the tiles are very few
     double cycles;
 
     Scheme(const Kernels& kernels, const Node& node, const Filter& filter, Winograd form)
@@ -29,11 +30,16 @@ struct Scheme {
         tiles = count_of(out, 2) * divide_up(out[2].extent, side) * divide_up(out[3].extent, side);
         weight_bytes = Index{size} * size * shape.inputs * filter.panels() * panel_width * Index{sizeof(float)};
         keeps_weights = weight_bytes < 30000 * tiles || tiles > 64;
+        in_registers =
+            !keeps_weights && form == Winograd::side4_kernel3 && kernels.winograd_few != nullptr && tiles <= 8;
         const double in_vectors = divide_up(shape.inputs * shape.groups, kernels.lanes);
         const double out_vectors = static_cast<double>(shape.groups) * divide_up(shape.group_outputs(), kernels.lanes);
-        const double per_tile = out_vectors * (shape.inputs / 2.0 + 2) + (in_vectors + out_vectors) * 3;
-        const double per_weight = keeps_weights ? 1.5 : 2.5;
-        cycles = size * size * (static_cast<double>(tiles) * per_tile + out_vectors * shape.inputs * per_weight);
+        const double per_tile =
+            product_vectors(kernels, shape) * shape.inputs / 2 + out_vectors * 2 + (in_vectors + out_vectors) * 3;
+        const double per_weight = keeps_weights ? 1.5 : in_registers ? 1 : 3;
+        cycles =
+            size * size *
+            (static_cast<double>(tiles) * per_tile + out_vectors * shape.inputs * per_weight + 100.0 * shape.groups);
     }
 };
 
@@ -47,7 +53,7 @@ public:
           scheme_(scheme),
           across_(divide_up(node.outputs[0][3].extent, scheme.side)),
           inputs_(filter_.shape().inputs),
-          in_pitch_(round_up(node.inputs[0].last().extent, panel_width)),
+          in_pitch_(round_up(node.inputs[0].last().extent, panel_width) | (scheme.in_registers ? panel_width : 0)),
           finisher_(kernels_, node, 1, false),
           grid_(target.shares_for(scheme.cycles), scheme.tiles,
                 !scheme.keeps_weights           ? 64
@@ -72,14 +78,15 @@ public:
         block_tiles_ = std::min(block_tiles_, divide_up(scheme.tiles, grid_.row_parts));
 
         // The odd line keeps the positions from competing for one cache set.
-        in_spacing_ = (block_tiles_ * in_pitch_) | panel_width;
-        out_spacing_ = (block_tiles_ * run_panels_ * panel_width) | panel_width;
+        const Index slots = round_up<Index>(block_tiles_, scheme.in_registers ? WinogradFew::tiles : 1);
+        in_spacing_ = (slots * in_pitch_) | panel_width;
+        out_spacing_ = (slots * run_panels_ * panel_width) | panel_width;
         weight_spacing_ = (run_panels_ * inputs_ * panel_width) | panel_width;
         steps_at_ = reserve<int>(inputs_);
         rows_at_ = reserve<int>(block_tiles_);
         inputs_at_ = reserve<float>(in_spacing_ * positions);
         sums_at_ = reserve<float>(out_spacing_ * positions);
-        weights_at_ = reserve<float>(scheme.keeps_weights ? 0 : weight_spacing_ * scheme.size);
+        weights_at_ = reserve<float>(scheme.keeps_weights || scheme.in_registers ? 0 : weight_spacing_ * scheme.size);
 
         rows = conv_rows(node, scheme.cycles, least_tiles * scheme.side * scheme.side);
         if (!scheme.keeps_weights || scratch_bytes > 256 << 10) rows.reset();
@@ -113,12 +120,13 @@ private:
     void run_tiles(const Frame& frame, int share, const Area& area, Range tiles, Range panels) const {
         int* steps = frame.scratch<int>(share, steps_at_);
         int* offsets = frame.scratch<int>(share, rows_at_);
-        std::iota(steps, steps + inputs_, 0);
-        for (Index tile = 0; tile < block_tiles_; ++tile) offsets[tile] = static_cast<int>(tile * in_pitch_);
+        kernels_.count_up(steps, inputs_, 0, 1);
+        kernels_.count_up(offsets, block_tiles_, 0, in_pitch_);
         for_each_piece(tiles, scheme_.tiles, block_tiles_, [&](Range block) {
             transform_inputs(frame, area, block, frame.scratch(share, inputs_at_));
             for_each_panel_run(filter_, panels, run_panels_, [&](const PanelRun& run) {
-                multiply(frame, share, block, run);
+                scheme_.in_registers ? multiply_in_registers(frame, share, block, run)
+                                     : multiply(frame, share, block, run);
                 transform_outputs(frame, area, block, run, frame.scratch(share, sums_at_));
             });
         });
@@ -157,6 +165,20 @@ private:
         });
     }
 
+    // Slots past the block's last tile hold stale numbers, whose sums go unused.
+    void multiply_in_registers(const Frame& frame, int share, Range block, const PanelRun& run) const {
+        for (int panel = run.panel, column = 0; column < run.columns; ++panel, column += panel_width) {
+            for (Index tile = 0; tile < block.size(); tile += WinogradFew::tiles) {
+                kernels_.winograd_few(
+                    {weights_kind(filter_), filter_.panel(panel),
+                     filter_.panel(std::min(panel + 1, filter_.panels() - 1)), static_cast<int>(inputs_),
+                     frame.scratch(share, inputs_at_) + tile * in_pitch_ + run.group * inputs_, in_spacing_, in_pitch_,
+                     frame.scratch(share, sums_at_) + tile * run_panels_ * panel_width + column, out_spacing_,
+                     run_panels_ * panel_width});
+            }
+        }
+    }
+
     void multiply(const Frame& frame, int share, Range block, const PanelRun& run) const {
         const Index size = scheme_.size, positions = size * size, position_floats = inputs_ * panel_width;
         const int panels = divide_up(run.columns, panel_width), next_panel = (run.panel + panels) % filter_.panels();
@@ -173,6 +195,7 @@ private:
                   .weights = nullptr,
                   .panel_bytes = (scheme_.keeps_weights ? positions : 1) * position_floats * Index{sizeof(float)},
                   .columns = run.columns,
+                  .paired_steps = inputs_ % 2 == 0,
                   .epilogue = {.out_pitch = run_panels_ * panel_width}};
         const Index next_bytes =
             std::min(panels, filter_.panels() - next_panel) * static_cast<Index>(filter_.panel_bytes());
@@ -199,18 +222,15 @@ private:
                            const float* sums) const {
         const View& out = node_.outputs[0];
         const Index height = out[2].extent, width = out[3].extent, side = scheme_.side;
-        const Index residual_row_pitch = node_.inputs[finisher_.residual()][2].stride;
+
         WinogradTile tile{scheme_.form, run.columns, out_spacing_, 0, 0, 0, 0, out[2].stride, out[3].stride};
         for_each_tile_row(area, block, [&](Index plane, Index top, Range tiles) {
             const Index left = tiles.begin * side, first = (plane * height + top) * width + left;
             tile.bottom = static_cast<int>(std::min(side, area.rows.end - top));
             const Epilogue row = finisher_.place(frame, first, run.column).epilogue;
             for (Index t = 0; t < tiles.size(); ++t, sums += run_panels_ * panel_width) {
-                Epilogue epilogue = row;
-                epilogue.out = static_cast<float*>(row.out) + t * side * row.out_pitch;
-                if (row.residual != nullptr) epilogue.residual += t * side * row.residual_pitch;
                 tile.right = static_cast<int>(std::min(side, width - left - t * side));
-                kernels_.winograd_output(tile, sums, epilogue, residual_row_pitch);
+                kernels_.winograd_output(tile, sums, from_row(row, t * side));
             }
             for (Index y = 0; y < tile.bottom && !finisher_.done_in_registers(); ++y) {
                 finisher_.complete(finisher_.place(frame, first + y * width, run.column),
