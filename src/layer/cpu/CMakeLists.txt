@@ -1,13 +1,19 @@
+add_custom_target(dunnock_kernels)
+
 # The kernels are compiled once for each instruction set, each time into a namespace of that name.
 function(dunnock_add_cpu_tier tier)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS")
     add_library(dunnock_${tier} OBJECT ${arg_SOURCES})
     target_include_directories(dunnock_${tier} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
     target_compile_definitions(dunnock_${tier} PRIVATE DUNNOCK_TIER=${tier})
+    if(DUNNOCK_SANITIZE)
+        target_compile_definitions(dunnock_${tier} PRIVATE DUNNOCK_SANITIZED)
+    endif()
     # gcc 12's own AVX-512 headers trip its warnings about uninitialised values.
     target_compile_options(dunnock_${tier} PRIVATE ${arg_FLAGS} -ffp-contract=fast
                            $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
     target_sources(dunnock PRIVATE $<TARGET_OBJECTS:dunnock_${tier}>)
+    add_dependencies(dunnock_kernels dunnock_${tier})
 endfunction()
 
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cpp)

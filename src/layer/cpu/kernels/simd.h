@@ -14,7 +14,11 @@
 // appear only where those have no spelling. DUNNOCK_TIER names the namespace of this compilation.
 #define DUNNOCK_INLINE [[gnu::always_inline]] inline
 #define DUNNOCK_INLINE_LAMBDA __attribute__((always_inline))
+#if defined(DUNNOCK_SANITIZED)  // where unrolled checks take minutes to compile
+#define DUNNOCK_UNROLL
+#else
 #define DUNNOCK_UNROLL _Pragma("GCC unroll 64")
+#endif
 
 namespace dunnock::cpu::DUNNOCK_TIER {
 
