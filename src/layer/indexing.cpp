@@ -173,11 +173,4 @@ int truncated(float value) {
     return result;
 }
 
-int load_bounded(const ParamDict& params, int id, const char* name, int fallback, int lowest, int highest) {
-    const int value = params.get(id, fallback);
-    require(value >= lowest && value <= highest, "{} (id {}) is {}, but must be from {} to {}", name, id, value, lowest,
-            highest);
-    return value;
-}
-
 }  // namespace dunnock

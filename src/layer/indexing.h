@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "layer/operator.h"
+#include "layer/parameters.h"
 
 // Axis arithmetic that lets one loop serve blobs of every rank.
 namespace dunnock {
@@ -71,15 +72,5 @@ Mat stretched(const Mat& in, const Shape& shape, const Option& opt);
 
 // Toward zero, and clamped to the range of int. NaN gives 0.
 int truncated(float value);
-
-// A parameter that must be from `lowest` to `highest`.
-int load_bounded(const ParamDict& params, int id, const char* name, int fallback, int lowest, int highest);
-
-// A parameter that names one of an enum's values, which are consecutive.
-template <typename Enum>
-Enum load_choice(const ParamDict& params, int id, const char* name, Enum first, Enum last) {
-    const auto lowest = static_cast<int>(first);
-    return static_cast<Enum>(load_bounded(params, id, name, lowest, lowest, static_cast<int>(last)));
-}
 
 }  // namespace dunnock

@@ -19,11 +19,11 @@ protected:
         geometry_ = Geometry::of_convolution(params, dims_);
         activation_ = Activation(params);
         has_bias_ = params.flag(5);
-        shape_.groups = grouped_ ? read_count(params, 7, "group", 1) : 1;
+        shape_.groups = grouped_ ? load_count(params, 7, "group", 1) : 1;
         if (dynamic) return;
         geometry_.validate();
-        const int outputs = read_count(params, 0, "num_output");
-        shape_ = filter_shape(read_count(params, 6, "weight_data_size"), outputs, geometry_.taps(), shape_.groups);
+        const int outputs = load_count(params, 0, "num_output");
+        shape_ = filter_shape(load_count(params, 6, "weight_data_size"), outputs, geometry_.taps(), shape_.groups);
     }
 
     Arity arity() const override { return {dynamic_ ? (has_bias_ ? 3 : 2) : 1, Arity::any, 1, 1}; }

@@ -60,10 +60,10 @@ class Gemm final : public Operator {
         require(mode_.bits == 0 || (!a_.constant && b_.constant && !b_.k_first),
                 "block-quantised weights need constantA = 0, constantB = 1 and transB = 1");
 
-        const auto m = [&] { return read_count(params, 7, "constantM"); };
-        const auto n = [&] { return read_count(params, 8, "constantN"); };
-        if (a_.constant) a_.shape = {m(), read_count(params, 9, "constantK")};
-        if (b_.constant) b_.shape = {n(), read_count(params, 9, "constantK")};
+        const auto m = [&] { return load_count(params, 7, "constantM"); };
+        const auto n = [&] { return load_count(params, 8, "constantN"); };
+        if (a_.constant) a_.shape = {m(), load_count(params, 9, "constantK")};
+        if (b_.constant) b_.shape = {n(), load_count(params, 9, "constantK")};
         a_.input = a_.constant ? -1 : operand_inputs_++;
         b_.input = b_.constant ? -1 : operand_inputs_++;
         if (!params.flag(6)) {

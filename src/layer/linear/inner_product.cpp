@@ -8,8 +8,8 @@ namespace {
 // A fully connected layer, on each row of a matrix or on a whole blob flattened.
 class InnerProduct final : public UnaryOperator {
     void load_param(const ParamDict& params) override {
-        const int outputs = read_count(params, 0, "num_output");
-        shape_ = filter_shape(read_count(params, 2, "weight_data_size"), outputs);
+        const int outputs = load_count(params, 0, "num_output");
+        shape_ = filter_shape(load_count(params, 2, "weight_data_size"), outputs);
         has_bias_ = params.flag(1);
         int8_ = params.flag(8);
         activation_ = Activation(params);

@@ -13,7 +13,7 @@ struct Coefficients {
     Mat values{};
 
     void load_param(const ParamDict& params, int id, int lowest) {
-        size = read_count(params, id, name, lowest, lowest);
+        size = load_bounded(params, id, name, lowest, lowest);
     }
 
     // A vector uses only the first.

@@ -48,7 +48,7 @@ class Cast final : public UnaryOperator {
 // Chooses a memory layout in ncnn. All that is left of it here is the padding of axis 0 to a whole pack.
 class Packing final : public UnaryOperator {
     void load_param(const ParamDict& params) override {
-        const int pack = read_count(params, 0, "out_elempack", 1);
+        const int pack = load_count(params, 0, "out_elempack", 1);
         multiple_ = params.flag(1) ? pack : 1;
     }
 

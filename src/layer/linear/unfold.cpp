@@ -60,8 +60,8 @@ class Fold final : public UnaryOperator {
                     "it has pads of {} and {}, which must not be negative", geometry.pad_begin[axis],
                     geometry.pad_end[axis]);
         }
-        const int width = read_count(params, 20, "output_w");
-        plane_ = {1, 1, read_count(params, 21, "output_h", width), width};
+        const int width = load_count(params, 20, "output_w");
+        plane_ = {1, 1, load_count(params, 21, "output_h", width), width};
         windows_ = geometry.plain_windows(plane_);
         taps_ = geometry.taps();
     }

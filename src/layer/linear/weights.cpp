@@ -7,12 +7,6 @@
 
 namespace dunnock {
 
-int read_count(const ParamDict& params, int id, const char* name, int fallback, int lowest) {
-    const int count = params.get(id, fallback);
-    require(count >= lowest, "{} (id {}) is {}, but must be at least {}", name, id, count, lowest);
-    return count;
-}
-
 FilterShape filter_shape(int count, std::int64_t outputs, int taps, int groups) {
     require(outputs % groups == 0, "{} outputs do not divide into {} groups", outputs, groups);
     require(count % outputs == 0 && count / outputs % taps == 0,

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "layer/linear/matrix.h"
+#include "layer/parameters.h"
 
 namespace dunnock {
 
-// A count among a layer's parameters, which must be at least `lowest`.
-int read_count(const ParamDict& params, int id, const char* name, int fallback = 0, int lowest = 1);
 // The filter that `count` weights make.
 FilterShape filter_shape(int count, std::int64_t outputs, int taps = 1, int groups = 1);
 // Refuses int8 weights in a layer that has no scales for them.

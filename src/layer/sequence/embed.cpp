@@ -8,9 +8,9 @@ namespace {
 // Looks up a row of a table for each int32 index. The table stays in the type that the file stored.
 class Embed final : public UnaryOperator {
     void load_param(const ParamDict& params) override {
-        width_ = read_count(params, 0, "num_output");
-        rows_ = read_count(params, 1, "input_dim");
-        const int count = read_count(params, 3, "weight_data_size");
+        width_ = load_count(params, 0, "num_output");
+        rows_ = load_count(params, 1, "input_dim");
+        const int count = load_count(params, 3, "weight_data_size");
         require(count == std::int64_t{rows_} * width_, "weight_data_size (id 3) is {}, but the table is {} by {}",
                 count, rows_, width_);
         has_bias_ = params.flag(2);

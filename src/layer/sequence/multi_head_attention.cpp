@@ -24,12 +24,12 @@ Mat swap_outer_axes(const Mat& x) {
 class MultiHeadAttention final : public AttentionOperator {
     void load_param(const ParamDict& params) override {
         AttentionOperator::load_param(params);
-        embed_ = read_count(params, 0, "embed_dim");
-        heads_ = read_count(params, 1, "num_heads", 1);
+        embed_ = load_count(params, 0, "embed_dim");
+        heads_ = load_count(params, 1, "num_heads", 1);
         require(embed_ % heads_ == 0, "embed_dim {} does not divide into {} heads", embed_, heads_);
-        shapes_[query] = filter_shape(read_count(params, 2, "weight_data_size"), embed_);
-        shapes_[key] = {embed_, read_count(params, 3, "kdim", embed_)};
-        shapes_[value] = {embed_, read_count(params, 4, "vdim", embed_)};
+        shapes_[query] = filter_shape(load_count(params, 2, "weight_data_size"), embed_);
+        shapes_[key] = {embed_, load_count(params, 3, "kdim", embed_)};
+        shapes_[value] = {embed_, load_count(params, 4, "vdim", embed_)};
         shapes_[output] = {shapes_[query].inputs, embed_};
         scale_ = params.get(6, 1 / std::sqrt(static_cast<float>(head_width())));
         mode_ = Quantization(params.get(18, 0));

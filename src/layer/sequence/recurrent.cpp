@@ -37,8 +37,8 @@ private:
     };
 
     void load_param(const ParamDict& params) override {
-        outputs_ = read_count(params, 0, "num_output");
-        units_ = cell_ == Cell::lstm ? read_count(params, 3, "hidden_size", outputs_) : outputs_;
+        outputs_ = load_count(params, 0, "num_output");
+        units_ = cell_ == Cell::lstm ? load_count(params, 3, "hidden_size", outputs_) : outputs_;
         int8_ = params.flag(8);
         const int code = params.get(2, 0);
         require(code >= 0 && code <= 2, "direction (id 2) is {}, but must be 0 (forward), 1 (reverse) or 2 (both)",
@@ -47,7 +47,7 @@ private:
         passes_.resize(direction == Direction::both ? 2 : 1);
         passes_.back().reverse = direction != Direction::forward;
         input_shape_ =
-            filter_shape(read_count(params, 1, "weight_data_size"), std::int64_t{directions()} * gates_ * units_);
+            filter_shape(load_count(params, 1, "weight_data_size"), std::int64_t{directions()} * gates_ * units_);
     }
 
     void load_model(WeightReader& reader) override {
