@@ -103,6 +103,16 @@ TEST(Gemm, ReadsTheFirstRowOfEachChannel) {
     LayerCase("Gemm").input({2, 2, 1}, {1, 2, 3, 4}).input({1}, {10}).expect({2, 1}, {10, 30});
 }
 
+TEST(Gemm, IgnoresTheRestOfBOnlyBesideAStackOfMatrices) {
+    LayerCase("Gemm").input({2, 1, 2}, {1, 2, 3, 4}).input({3, 2, 1}, {10, 7, 100, 7, 7, 7}).expect({2, 1}, {210, 430});
+    LayerCase("Gemm", "3=1")
+        .input({2, 2, 1}, {1, 7, 3, 7})
+        .input({2, 2}, {10, 7, 20, 7})
+        .expect({2, 2}, {10, 20, 30, 60});
+    LayerCase("Gemm").input({2, 1, 1}, {1, 2}).input({2, 1}, {1, 2}).expect_refusal({"inner sizes differ"});
+    LayerCase("Gemm").input({1, 2, 2}, {1, 2, 3, 4}).input({1}, {1}).expect_refusal({"inner sizes differ"});
+}
+
 TEST(Gemm, QuantisesEachRowOnItsOwn) {
     LayerCase layer("Gemm", "3=1 5=1 8=1 9=2 18=2");
     layer.weights({1, 2}, DataType::int8).floats({2}).input({3, 2}, {127, 1.4F, 0, 0, 254, 5});

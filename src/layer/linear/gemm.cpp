@@ -1,4 +1,5 @@
 #include "core/convert.h"
+#include "layer/indexing.h"
 #include "layer/linear/linear.h"
 #include "layer/linear/weights.h"
 
@@ -23,20 +24,23 @@ struct Operand {
         return k_first ? Shape{given.w(), rows} : Shape{rows, given.w()};
     }
 
-    // An input of rank 3 supplies the first row of each channel.
-    Mat rows_of(std::span<const Mat> in) const {
+    // A stack of matrices, of which only the first row of each is read.
+    bool is_stack(std::span<const Shape> in) const { return !constant && in[input].rank() == 3 && in[input].h() > 1; }
+
+    // The first `depth` elements of each row.
+    Mat rows_of(std::span<const Mat> in, int depth) const {
         const Mat& given = in[input];
-        Mat matrix = given.dims == 3 ? allocate({given.c, given.w}) : given.reshape(given.w, given.h);
-        for (int row = 0; given.dims == 3 && row < given.c; ++row) {
-            std::copy_n(&given[row * given.cstep], given.w, matrix.row(row));
-        }
+        const int rows = given.dims == 3 ? given.c : given.h;
+        const std::size_t pitch = given.dims == 3 ? given.cstep : given.w;
+        Mat matrix = allocate(k_first ? Shape{depth, given.w} : Shape{rows, depth});
+        for (int row = 0; row < matrix.h; ++row) std::copy_n(&given[row * pitch], matrix.w, matrix.row(row));
         return k_first ? transposed(matrix) : matrix;
     }
 
-    Value rows_of(std::span<const Value> in) const {
+    Value rows_of(std::span<const Value> in, int depth) const {
         const Value& given = in[input];
         const Value matrix = given.rank() == 3 ? given.pick(1, 0) : given.rank() == 1 ? given.insert_axis(0) : given;
-        return k_first ? matrix.transpose() : matrix;
+        return (k_first ? matrix.transpose() : matrix).slice(1, 0, depth);
     }
 
     Mat read(WeightReader& reader) const {
@@ -122,19 +126,23 @@ class Gemm final : public Operator {
 
     void infer(std::span<const Shape> in, std::span<Shape> out) const override {
         const Shape a = a_.rows_of(in), b = b_.rows_of(in);
-        require(a[1] == b[1], "A is [{},{}] and B is [{},{}] once transposes are undone, so the inner sizes differ",
-                a[0], a[1], b[1], b[0]);
+        // Old converters wrote a batched product as a Gemm. Published models rely on ncnn ignoring the rest of B.
+        const bool b_may_be_longer = !b_.constant && (a_.is_stack(in) || b_.is_stack(in));
+        require(a[1] == b[1] || (a[1] < b[1] && b_may_be_longer),
+                "A is [{},{}] and B is [{},{}] once transposes are undone, so the inner sizes differ", a[0], a[1], b[1],
+                b[0]);
         if (c_is_input_ || !c_shape_.empty()) c_as_matrix(c_is_input_ ? in[operand_inputs_] : c_shape_, a[0], b[0]);
         out[0] = transposed_output_ ? Shape{b[0], a[0]} : Shape{a[0], b[0]};
         if (rank_3_output_) out[0] = out[0].inserting(1, 1);
     }
 
     Mat product(std::span<const Mat> in, const Option& opt) const {
+        const int depth = a_.rows_of(shapes_of(in))[1];
         if (a_.constant && b_.constant) return weights_.multiply(constant_a_, opt);
-        if (b_.constant) return weights_.multiply(a_.rows_of(in), opt);
-        if (a_.constant) return transposed(weights_.multiply(b_.rows_of(in), opt));
-        return multiply_transposed(quantize(a_.rows_of(in), grain(Grain::row)),
-                                   quantize(b_.rows_of(in), grain(Grain::whole)), opt);
+        if (b_.constant) return weights_.multiply(a_.rows_of(in, depth), opt);
+        if (a_.constant) return transposed(weights_.multiply(b_.rows_of(in, depth), opt));
+        return multiply_transposed(quantize(a_.rows_of(in, depth), grain(Grain::row)),
+                                   quantize(b_.rows_of(in, depth), grain(Grain::whole)), opt);
     }
 
     void forward(std::span<const Mat> in, std::span<Mat> out, const Option& opt) const override {
@@ -147,14 +155,15 @@ class Gemm final : public Operator {
     }
 
     Value product(Builder& b, std::span<const Value> in) const {
+        const int depth = a_.rows_of(shapes_of(in))[1];
         if (a_.constant && b_.constant) {
             const Value steps = mode_.int8 ? b.constant(constant_a_.steps).insert_axis(1) : Value();
             return weights_.multiply(b, ScaledValue{b.constant(constant_a_.values), steps});
         }
-        if (b_.constant) return weights_.multiply(b, a_.rows_of(in));
-        if (a_.constant) return weights_.multiply(b, b_.rows_of(in)).transpose();
-        const ScaledValue left = quantize(b, a_.rows_of(in), grain(Grain::row));
-        return multiply_transposed(b, left, quantize(b, b_.rows_of(in), grain(Grain::whole)));
+        if (b_.constant) return weights_.multiply(b, a_.rows_of(in, depth));
+        if (a_.constant) return weights_.multiply(b, b_.rows_of(in, depth)).transpose();
+        const ScaledValue left = quantize(b, a_.rows_of(in, depth), grain(Grain::row));
+        return multiply_transposed(b, left, quantize(b, b_.rows_of(in, depth), grain(Grain::whole)));
     }
 
     void lower(Builder& b, std::span<const Value> in, std::span<const Shape> /*shapes*/,
