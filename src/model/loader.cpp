@@ -2,6 +2,7 @@
 
 #include <array>
 #include <unordered_set>
+#include <utility>
 
 #include "model/spelling.h"
 
@@ -25,7 +26,8 @@ void settle_uncounted_layers(GraphFile& graph, const LayerFactory& factory) {
     log(LogLevel::warning,
         format("{}: the header counts {} layers, but the file has {}; {}", graph.locate(*first), graph.counted_layers,
                graph.layers.size(),
-               keep ? "all are loaded" : "those from here on are left out, since they include an unknown type"));
+               keep ? "all are loaded, but output_names lists the outputs of the counted ones, as in ncnn"
+                    : "those from here on are left out, since they include an unknown type"));
     if (keep) return;
     graph.layers.erase(first, graph.layers.end());
     graph.blobs.resize(graph.counted_blobs);
@@ -140,16 +142,30 @@ std::shared_ptr<Model> build_model(const GraphFile& graph, const LayerFactory& f
         }
         for (const int blob : layer.inputs) model->blobs[blob].consumers.push_back(index);
         for (const int blob : layer.outputs) model->blobs[blob].producer = index;
+        for (const int blob : std::span(line.outputs).subspan(layer.outputs.size())) {
+            model->blobs[blob].surplus_of = index;
+        }
         if (!layer.op) model->inputs.insert(model->inputs.end(), layer.outputs.begin(), layer.outputs.end());
         ++index;
     }
+    const auto is_counted = [&](int layer) { return layer >= 0 && std::cmp_less(layer, graph.counted_layers); };
     for (int index = 0; ModelBlob & blob : model->blobs) {
         blob.name = graph.blobs[index];
         if (!blob.name.empty()) model->blob_by_name.try_emplace(blob.name, index);
-        if (blob.producer >= 0 && blob.consumers.empty()) model->outputs.push_back(index);
+        if (is_counted(blob.producer) && (blob.consumers.empty() || !is_counted(blob.consumers.front()))) {
+            model->outputs.push_back(index);
+        }
         ++index;
     }
     return model;
+}
+
+void warn_of_surplus_outputs(const Model& model, const GraphFile& graph) {
+    const auto found = std::find_if(model.blobs.begin(), model.blobs.end(),
+                                    [](const ModelBlob& blob) { return blob.surplus_of >= 0; });
+    if (found == model.blobs.end()) return;
+    log(LogLevel::warning, format("{}: {}", graph.locate(graph.layers[found->surplus_of]),
+                                  model.why_no_value(static_cast<int>(found - model.blobs.begin()))));
 }
 
 void load_weights(Model& model, WeightStream& weights) {

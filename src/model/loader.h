@@ -24,6 +24,8 @@ void review_graph(GraphFile& graph, const LayerFactory& factory);
 // The layers with their parameters, and no weights yet.
 std::shared_ptr<Model> build_model(const GraphFile& graph, const LayerFactory& factory);
 
+void warn_of_surplus_outputs(const Model& model, const GraphFile& graph);
+
 void load_weights(Model& model, WeightStream& weights);
 
 // Calls load_param, and fails if it read a value of the wrong kind.

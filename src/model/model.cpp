@@ -41,4 +41,11 @@ std::string Model::describe_blob(int blob) const {
     return "blob " + (name.empty() ? to_text(blob) : quote(name));
 }
 
+std::string Model::why_no_value(int blob) const {
+    const int layer = blobs.at(blob).surplus_of;
+    if (layer < 0) return describe_blob(blob) + " is needed, but was not fed; call input() for it first";
+    return format("{} is never computed: {} has one result, though its line lists more", describe_blob(blob),
+                  describe_layer(layer));
+}
+
 }  // namespace dunnock

@@ -22,6 +22,7 @@ struct ModelBlob {
     std::string name;   // empty in a binary graph
     int producer = -1;  // a layer that comes before every consumer, or -1
     std::vector<int> consumers;
+    int surplus_of = -1;  // a layer that lists it as an output, but computes only its first
 };
 
 // A loaded graph with its weights. It never changes once an Extractor can see it.
@@ -36,6 +37,8 @@ struct Model {
     // "layer 'stem' (Convolution)" and "blob 'data'", or with numbers where there are no names.
     std::string describe_layer(int layer) const;
     std::string describe_blob(int blob) const;
+    // For a blob that no layer computes.
+    std::string why_no_value(int blob) const;
 };
 
 }  // namespace dunnock

@@ -129,6 +129,7 @@ private:
     void adopt(GraphFile graph) {
         review_graph(graph, types);
         std::shared_ptr<Model> model = build_model(graph, types);
+        warn_of_surplus_outputs(*model, graph);
         graph_ = std::move(graph);
         inputs = model->inputs, outputs = model->outputs;
         for (const int blob : inputs) input_names.push_back(graph_.blobs[blob].c_str());

@@ -206,27 +206,32 @@ void Session::record(const Program& program, const std::vector<graph::StepTime>&
 // An input that was never fed is the empty tensor, which only some layers take. Layers that merely hand it on take it.
 void Session::require_fed(const Request& request) const {
     const Model& graph = model();
+    std::unordered_map<int, int> source_of;  // by each blob that will be empty
     for (const auto& [source, value] : request.sources) {
-        if (value != nullptr) {
-            if (!value->empty() && value->mat.data == nullptr && value->device.get() == nullptr) {
-                fail("{} was fed a shape without data", graph.describe_blob(source));
-            }
-            continue;
+        if (value == nullptr) {
+            source_of.emplace(source, source);
+        } else if (!value->empty() && value->mat.data == nullptr && value->device.get() == nullptr) {
+            fail("{} was fed a shape without data", graph.describe_blob(source));
         }
-        for (std::vector<int> stack{source}; !stack.empty();) {
-            const int blob = stack.back();
-            stack.pop_back();
-            bool refused = std::binary_search(wanted_.begin(), wanted_.end(), blob);
-            for (const int index : graph.blobs[blob].consumers) {
-                if (layer_visit_[index] != visit_) continue;
-                const ModelLayer& layer = graph.layers[index];
-                const auto input = std::find(layer.inputs.begin(), layer.inputs.end(), blob) - layer.inputs.begin();
-                refused = refused || !layer.op->accepts_empty(static_cast<int>(input));
-                if (layer.inputs.size() > 1 || layer.op->runs_on_host()) continue;
-                stack.insert(stack.end(), layer.outputs.begin(), layer.outputs.end());
+    }
+    if (source_of.empty()) return;
+    std::vector<int> layers = request.layers;
+    std::sort(layers.begin(), layers.end());
+    for (const int index : layers) {
+        const ModelLayer& layer = graph.layers[index];
+        for (int input = 0; input < std::ssize(layer.inputs); ++input) {
+            const auto found = source_of.find(layer.inputs[input]);
+            if (found == source_of.end()) continue;
+            const int source = found->second;
+            if (!layer.op->accepts_empty(input)) throw Error(graph.why_no_value(source));
+            if (layer.inputs.size() > 1 || layer.op->runs_on_host()) continue;
+            for (const int output : layer.outputs) {
+                if (find(output) == nullptr) source_of.emplace(output, source);
             }
-            if (refused) fail("{} is needed, but was not fed; call input() for it first", graph.describe_blob(source));
         }
+    }
+    for (const int blob : wanted_) {
+        if (source_of.contains(blob)) throw Error(graph.why_no_value(source_of[blob]));
     }
 }
 

@@ -154,11 +154,30 @@ TEST(Net, LeftoverWeightsAreAWarning) {
 TEST(Net, LayersPastAStaleCountAreNeverLostInSilence) {
     Net net;
     check(net.load_param_mem("7767517\n2 2\nInput i 0 1 x\nReLU a 1 1 x h\nAbsVal b 1 1 h y\n"));
-    EXPECT_EQ(names(net.output_names()), Names{"y"});
+    EXPECT_EQ(names(net.output_names()), Names{"h"});
     expect_mentions(take_warnings().at(0), {"graph:5", "counts 2", "has 3", "all are loaded"});
+    Extractor extractor = net.create_extractor();
+    Mat y;
+    check(extractor.input("x", mat({1}, {2})));
+    check(extractor.extract("y", y));
+    EXPECT_EQ(y[0], 2);
     check(net.load_param_mem("7767517\n2 2\nInput i 0 1 x\nReLU a 1 1 x h\ntorch.topk b 1 1 h y\n"));
     EXPECT_EQ(names(net.output_names()), Names{"h"});
     expect_mentions(take_warnings().at(0), {"left out"});
+}
+
+TEST(Net, AnOutputThatItsLayerLacksIsNamed) {
+    for (const std::string type : {"Noop", "Reduction"}) {
+        Net net;
+        TestModel{"Input i 0 1 x", type + " most 1 2 x value place"}.load(net);
+        expect_mentions(take_warnings().at(0), {"graph:4", "'place' is never computed", "'most'"});
+        Extractor extractor = net.create_extractor();
+        Mat out;
+        check(extractor.input("x", mat({1}, {2})));
+        expect_mentions(extractor.extract("place", out).message(), {"'place' is never computed", "'most'"});
+        check(extractor.extract("value", out));
+        EXPECT_EQ(out[0], 2);
+    }
 }
 
 TEST(Net, DoubtfulWiringIsAWarning) {
