@@ -8,6 +8,8 @@ file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_executable(dunnock_tests ${sources})
 target_include_directories(dunnock_tests PRIVATE . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(dunnock_tests PRIVATE dunnock GTest::gtest OpenMP::OpenMP_CXX)
+# For support/allocations.cpp. _Znwm is operator new.
+target_link_options(dunnock_tests PRIVATE LINKER:--wrap=malloc,--wrap=_Znwm)
 target_compile_definitions(dunnock_tests PRIVATE DUNNOCK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_precompile_headers(dunnock_tests PRIVATE <gtest/gtest.h>)
 # The tests spend their time in the library.

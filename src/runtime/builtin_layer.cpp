@@ -56,6 +56,7 @@ private:
                     const bool sole =
                         result.refcount != nullptr && __atomic_load_n(result.refcount, __ATOMIC_RELAXED) == 1;
                     out[i] = sole ? result : result.clone();
+                    if (out[i].empty() && !result.empty()) throw std::bad_alloc();
                 }
             }
         });

@@ -7,7 +7,8 @@ namespace dunnock {
 namespace {
 
 Session& alive(const std::unique_ptr<Session>& session) {
-    require(session != nullptr, "this Extractor was moved from");
+    if (!session)
+        throw Error("this Extractor was moved from, or there was no memory to make it", Status::out_of_memory);
     return *session;
 }
 
@@ -25,11 +26,13 @@ void extract_one(Session& session, int blob, Mat& out, int type) {
 
 }  // namespace
 
-Extractor::Extractor(std::shared_ptr<Runtime> runtime, const Option& option)
-    : session_(std::make_unique<Session>(std::move(runtime), option)) {}
+Extractor::Extractor(std::shared_ptr<Runtime> runtime, const Option& option) {
+    if (runtime) guarded([&] { session_ = std::make_unique<Session>(std::move(runtime), option); });
+}
 
-Extractor::Extractor(const Extractor& other)
-    : session_(other.session_ ? std::make_unique<Session>(*other.session_) : nullptr) {}
+Extractor::Extractor(const Extractor& other) {
+    if (other.session_) guarded([&] { session_ = std::make_unique<Session>(*other.session_); });
+}
 
 Extractor::Extractor(Extractor&& other) noexcept = default;
 

@@ -315,7 +315,11 @@ std::size_t Net::load_model(const unsigned char* memory) {
 
 void Net::clear() { state_->clear(); }
 
-Extractor Net::create_extractor() const { return {state_->runtime(opt), opt}; }
+Extractor Net::create_extractor() const {
+    std::shared_ptr<Runtime> runtime;
+    guarded([&] { runtime = state_->runtime(opt); });
+    return {std::move(runtime), opt};
+}
 
 const std::vector<int>& Net::input_indexes() const { return state_->inputs; }
 const std::vector<int>& Net::output_indexes() const { return state_->outputs; }

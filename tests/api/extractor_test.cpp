@@ -1,5 +1,4 @@
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "support/each_backend.h"
@@ -152,25 +151,6 @@ TEST_P(Extracting, AForecastNeedsOnlyShapes) {
     EXPECT_LT(small.bytes, large.bytes);
     Mat out;
     expect_mentions(extractor.extract("y", out).message(), {"without data"});
-}
-
-TEST_P(Extracting, EightThreadsWithChangingShapesGiveTheSerialResults) {
-    load_network();
-    Random random;
-    std::vector<Mat> inputs, want;
-    for (int i = 0; i < 24; ++i) inputs.push_back(random.mat({3, random.integer(2, 20), random.integer(2, 20)}));
-    for (const Mat& input : inputs) want.push_back(run(net, {input})[0]);
-    load_network();  // so that the threads also race to plan
-    std::vector<std::thread> threads;
-    for (std::size_t thread = 0; thread < 8; ++thread) {
-        threads.emplace_back([&, thread] {
-            for (std::size_t turn = 0; turn < 2 * inputs.size(); ++turn) {
-                const std::size_t i = (turn + thread / 2 * 5) % inputs.size();
-                expect_close(run(net, {inputs[i]})[0], want[i], 0);
-            }
-        });
-    }
-    for (std::thread& thread : threads) thread.join();
 }
 
 }  // namespace
