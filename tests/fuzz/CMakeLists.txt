@@ -1,11 +1,12 @@
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
     message(FATAL_ERROR "The fuzzers need clang; configure with --preset fuzz")
 endif()
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 target_compile_options(dunnock PRIVATE -fsanitize=fuzzer-no-link)
 
 add_library(fuzz_support OBJECT fuzz.cpp)
-target_include_directories(fuzz_support PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(fuzz_support PUBLIC dunnock)
+target_include_directories(fuzz_support PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tools)
+target_link_libraries(fuzz_support PUBLIC dunnock OpenMP::OpenMP_CXX)
 
 add_custom_target(fuzzers)
 foreach(name text_graph binary_graph weights expression load_and_run)

@@ -1,10 +1,14 @@
 #include "fuzz.h"
 
+#include <omp.h>
+
 #include <cstring>
 #include <random>
 
 #include "core/convert.h"
 #include "core/shape.h"
+#include "layer/cpu/tiers.h"
+#include "mismatch.h"
 #include "model/weight_stream.h"
 
 namespace dunnock::fuzz {
@@ -59,6 +63,40 @@ std::vector<int> cheap_blobs(const Net& net, const Forecast& forecast) {
     return blobs;
 }
 
+// The reference's value of every blob whose shape is known, when each is disturbed by far more than rounding would
+// disturb it before the next layer reads it. None if a value is not modest.
+std::vector<Mat> noisy_run(Extractor extractor, const Forecast& forecast, float sign) {
+    constexpr float noise = 3e-6F, modest = 1000;
+    std::minstd_rand random;
+    std::vector<Mat> blobs(forecast.shapes.size());
+    for (int blob = 0; blob < std::ssize(blobs); ++blob) {
+        if (forecast.shapes[blob].dims == 0) continue;
+        if (extractor.extract(blob, blobs[blob], 1) != 0) return {};
+        if (blobs[blob].type == DataType::float32) {
+            float largest = 1;
+            for (const float value : elements(blobs[blob])) {
+                if (!(std::abs(value) <= modest)) return {};
+                largest = std::max(largest, std::abs(value));
+            }
+            std::uniform_real_distribution<float> size(0.5F, 1);
+            for (float& value : elements(blobs[blob])) {
+                value += (random() % 2 == 0 ? sign : -sign) * size(random) * noise * largest;
+            }
+        }
+        extractor.input(blob, blobs[blob]);
+    }
+    return blobs;
+}
+
+// Back ends may rightly differ where a result hangs on rounding: at a tie, a pole or a cancellation.
+bool is_stable(const Extractor& reference, const Forecast& forecast, int blob, const Mat& result, float tolerance) {
+    for (const float sign : {1.0F, -1.0F}) {
+        const std::vector<Mat> blobs = noisy_run(reference, forecast, sign);
+        if (blobs.empty() || !mismatch(blobs[blob], result, tolerance).empty()) return false;
+    }
+    return true;
+}
+
 }  // namespace
 
 void fill_plausibly(Mat& mat, unsigned seed) {
@@ -72,6 +110,9 @@ void fill_plausibly(Mat& mat, unsigned seed) {
 void load_weights_and_run(Net& net, std::vector<Mat> inputs, unsigned seed) {
     net.opt.backend = Backend::reference;
     net.opt.num_threads = 1;
+    static const std::vector<std::string> tiers = cpu::available_tiers();
+    cpu::set_tier_cap(tiers[seed % tiers.size()]);
+    omp_set_max_active_levels(0);
     const std::uint32_t floats = seed % 2 == 0 ? WeightStream::float32_tag : WeightStream::float16_tag;
     if (net.load_model(InventedWeights(floats)) != 0 && net.load_model(InventedWeights(WeightStream::int8_tag)) != 0)
         return;
@@ -79,8 +120,10 @@ void load_weights_and_run(Net& net, std::vector<Mat> inputs, unsigned seed) {
         fill_plausibly(inputs.emplace_back(8, 6, 3), seed);
     }
 
-    Extractor reference = fed_extractor(net, Backend::reference, inputs),
-              cpu = fed_extractor(net, Backend::cpu, inputs);
+    const Extractor untouched = fed_extractor(net, Backend::reference, inputs);
+    // The work is planned for several threads, but OpenMP grants one, which takes every share.
+    net.opt.num_threads = static_cast<int>(1 + seed / 2 % 3);
+    Extractor reference = untouched, cpu = fed_extractor(net, Backend::cpu, inputs);
     Forecast forecast;
     if (reference.forecast(forecast) != 0) return;
     for (const int blob : cheap_blobs(net, forecast)) {
@@ -93,6 +136,10 @@ void load_weights_and_run(Net& net, std::vector<Mat> inputs, unsigned seed) {
             insist(Shape::of(result) == Shape::of(shape) && result.n == shape.n,
                    "a result is not of its forecast shape");
         }
+        constexpr float tolerance = 0.01F;
+        const std::string difference = mismatch(fast, plain, tolerance);
+        insist(difference.empty() || !is_stable(untouched, forecast, blob, plain, tolerance / 10),
+               "the cpu back end's result", format("for blob {} {}", blob, difference));
     }
 }
 

@@ -18,8 +18,8 @@ inline void insist(bool condition, const char* what, const std::string& detail =
     std::abort();
 }
 
-// Gives a model whatever weights it asks for, up to a small budget, and then runs it on each back end, if it is
-// small. `inputs` are for the first of the model's inputs; the others get a small image.
+// Gives a model whatever weights it asks for, up to a small budget, and then, if it is small, compares the back ends
+// on it. `inputs` are for the first of the model's inputs; the others get a small image.
 void load_weights_and_run(Net& net, std::vector<Mat> inputs, unsigned seed);
 
 // Modest values of the Mat's type.
