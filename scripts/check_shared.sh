@@ -28,3 +28,4 @@ check ../shared/tools/models.py --backend reference
 check ../shared/tools/models.py --backend cpu
 check ../shared/tools/edges.py
 check tools/check_graphs.py ../shared/graphs
+check tools/check_batches.py ../shared/models

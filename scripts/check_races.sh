@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Runs the tests of many threads on one Net, and of threads within a run, under ThreadSanitizer.
+source "$(dirname "$0")/common.sh"
+
+need_clang llvm
+configure tsan
+cmake --build --preset tsan --target dunnock_tests
+GTEST_FILTER='*EightThreads*:CpuBands.*:RandomGraphs.GiveAny*' ctest --preset tsan
