@@ -20,7 +20,8 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 add_compile_options(-Wall -Wextra $<$<CXX_COMPILER_ID:Clang>:-Wno-overloaded-virtual>)
 if(DUNNOCK_SANITIZE)
-    add_compile_options(-fsanitize=${DUNNOCK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_compile_options(-fsanitize=${DUNNOCK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
+                        $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)  # checked loops cannot be vectorised
     add_link_options(-fsanitize=${DUNNOCK_SANITIZE})
 endif()
 

@@ -13,7 +13,7 @@ target_link_options(dunnock_tests PRIVATE LINKER:--wrap=malloc,--wrap=_Znwm)
 target_compile_definitions(dunnock_tests PRIVATE DUNNOCK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_precompile_headers(dunnock_tests PRIVATE <gtest/gtest.h>)
 # The tests spend their time in the library.
-target_compile_options(dunnock_tests PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+target_compile_options(dunnock_tests PRIVATE $<IF:$<CONFIG:Debug>,-O0,-O1>)
 add_test(NAME dunnock_tests COMMAND dunnock_tests --gtest_brief=1)
 
 add_library(public_headers OBJECT public_headers.cpp)
