@@ -1,0 +1,1 @@
+"""Times Dunnock beside other engines. See docs/benchmarking.md."""
