@@ -73,7 +73,7 @@ public:
     void substract_mean_normalize(const float* mean, const float* norm);
 
     bool empty() const { return data == nullptr || total() == 0; }
-    // Elements in one sample.
+    // cstep * c: the elements in one sample.
     std::size_t total() const { return cstep * static_cast<std::size_t>(c); }
     int elembits() const { return static_cast<int>(elemsize) * 8; }
     // The same extents with no data.
@@ -105,7 +105,7 @@ public:
     DataType type = DataType::float32;  // follows elemsize; may be set to another type of that size
     int dims = 0, w = 0, h = 0, d = 0, c = 0;
     int n = 1;              // samples in the batch
-    std::size_t cstep = 0;  // always w * h * d
+    std::size_t cstep = 0;  // w * h * d, or more in a KV cache that was extracted raw
     std::size_t nstep = 0;  // always cstep * c
 
 private:

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/convert.h"
+#include "core/growing.h"
 #include "core/shape.h"
 
 namespace dunnock::python {
@@ -80,6 +81,7 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept try {
     require(nb::inst_ready(self), "the Mat is not initialised");
     auto kept = std::make_unique<Export>(Export{*nb::inst_ptr<PyMat>(self)});
     Mat& mat = kept->source.mat;
+    mat = without_gaps(mat);
     if (mat.type == DataType::bfloat16) mat = converted(mat);  // NumPy has no such type
     int rank = 1;
     if (!mat.empty()) {

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "core/shape.h"
+#include "core/growing.h"
 
 namespace dunnock {
 namespace {
@@ -70,6 +70,7 @@ void store_element(void* data, DataType type, std::ptrdiff_t index, float value)
 
 Mat converted(const Mat& mat, DataType type) {
     if (mat.type == type || mat.empty()) return mat;
+    if (has_gaps(mat)) return converted(without_gaps(mat), type);
     Mat result = allocate(Shape::of(mat).as(type));
     const auto count = static_cast<std::ptrdiff_t>(mat.total() * mat.n);
     for (std::ptrdiff_t i = 0; i < count; ++i) store_element(result.data, type, i, load_element(mat.data, mat.type, i));

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/convert.h"
+#include "core/growing.h"
 #include "core/limits.h"
 #include "core/memory.h"
 #include "core/shape.h"
@@ -75,7 +76,7 @@ void Mat::allocate(int rank, int width, int height, int depth, int channels, int
     const std::uint64_t bytes = cache_line + std::uint64_t{nstep} * n * elemsize;
     std::byte* block = bytes <= PTRDIFF_MAX ? allocate_aligned(bytes) : nullptr;
     if (block == nullptr) return release();
-    refcount = new (block) int(1);
+    refcount = new (block) int[2]{1, 0};  // the second is for core/growing.h
     data = block + cache_line;
 }
 
@@ -93,7 +94,11 @@ Mat Mat::clone() const {
     Mat copy;
     if (empty()) return copy;
     copy.create_like(*this);
-    if (!copy.empty()) std::memcpy(copy.data, data, total() * n * elemsize);
+    const std::size_t runs = has_gaps(*this) ? c : 1, bytes = copy.total() * n * elemsize / runs;
+    for (std::size_t i = 0; i < runs && !copy.empty(); ++i) {
+        std::memcpy(static_cast<std::byte*>(copy.data) + i * bytes,
+                    static_cast<std::byte*>(data) + i * cstep * elemsize, bytes);
+    }
     return copy;
 }
 
@@ -101,10 +106,13 @@ Mat Mat::shape() const {
     Mat result;
     result.assign_fields(*this);
     result.data = nullptr, result.refcount = nullptr;
+    result.describe(dims, w, h, d, c, n, elemsize);
     return result;
 }
 
 Mat Mat::part(std::size_t offset, int rank, int width, int height, int depth, int channels, int count) const {
+    // Offsets count the elements of a dense Mat. A growing one's channels lie apart, so there it is a copy's.
+    if (has_gaps(*this)) return clone().part(offset, rank, width, height, depth, channels, count);
     Mat view = *this;
     if (!view.describe(rank, width, height, depth, channels, count, elemsize)) return {};
     if (data != nullptr) view.data = static_cast<std::byte*>(data) + offset * elemsize;
@@ -113,11 +121,12 @@ Mat Mat::part(std::size_t offset, int rank, int width, int height, int depth, in
 
 Mat Mat::reshaped(int rank, int width, int height, int depth, int channels) const {
     Mat view = part(0, rank, width, height, depth, channels, n);
-    return view.total() == total() ? view : Mat();
+    return view.total() == std::size_t{1} * w * h * d * c ? view : Mat();
 }
 
 Mat Mat::channel(int index) const {
     if (!within(index, 1, c)) return {};
+    if (has_gaps(*this)) return reshape_part(*this, index * cstep, Shape::of(*this).without(0));
     // The depth slices of a rank-4 channel become the channels of a rank-3 Mat.
     return part(index * cstep, dims >= 3 ? dims - 1 : dims, w, h, 1, d);
 }
@@ -127,7 +136,7 @@ Mat Mat::depth(int index) const {
 }
 
 Mat Mat::channel_range(int first, int count) const {
-    return within(first, count, c) ? part(first * cstep, dims, w, h, d, count) : Mat();
+    return within(first, count, c) ? part(std::size_t{1} * first * w * h * d, dims, w, h, d, count) : Mat();
 }
 
 Mat Mat::depth_range(int first, int count) const {
@@ -139,7 +148,7 @@ Mat Mat::row_range(int first, int count) const {
 }
 
 Mat Mat::range(int first, int count) const {
-    return within(first, count, static_cast<int>(total())) ? part(first, 1, count, 1, 1, 1) : Mat();
+    return within(first, count, w * h * d * c) ? part(first, 1, count, 1, 1, 1) : Mat();
 }
 
 Mat Mat::batch_range(int first, int count) const {

@@ -25,10 +25,16 @@ void align_batches(std::span<View> views) {
     }
 }
 
-Value Builder::input(View view, int count) {
+void Builder::reserve(std::size_t nodes) {
+    graph_.nodes.reserve(nodes);
+    graph_.tensors.reserve(nodes + nodes / 2);
+}
+
+Value Builder::input(View view, int count, bool grows) {
     view.tensor = static_cast<int>(graph_.tensors.size());
     graph_.tensors.push_back({Home::input, view.type, count, static_cast<int>(graph_.inputs.size())});
     graph_.inputs.push_back(view.tensor);
+    if (grows) growing_.emplace(view.tensor, view);
     return Value(view);
 }
 

@@ -25,7 +25,12 @@ struct Piece {
 class Builder {
 public:
     // The next input slot, of `count` elements. `view` is a window on it; its tensor is filled in.
-    Value input(View view, int count);
+    // One that `grows` is a growing Mat, whose room a concat may fill instead of copying it.
+    Value input(View view, int count, bool grows = false);
+    bool has_grown(const Value& value) const {
+        return std::find(graph_.grown.begin(), graph_.grown.end(), value.view()) != graph_.grown.end();
+    }
+    void reserve(std::size_t nodes);
     // Makes the value's tensor outlive the run as it is laid out: one in the arena becomes an output.
     void keep(const Value& value);
     // Makes an output that holds this value alone, row-major.
@@ -107,6 +112,7 @@ private:
     View copied(const View& x, std::span<const int> order = {});
     View reshaped(const View& x, const View& like);
     View with_unit_stride_last(const View& x);
+    Value grown(const Value& past, const Value& next, int axis);
     View unpadded(const Value& x, Conv& conv) const;
     View convolve(const View& image, Conv conv);
     Value reduce(const Value& x, const Value& centre, ReduceKind kind, AxisSet axes, float scale);
@@ -114,6 +120,7 @@ private:
 
     Graph graph_;
     std::unordered_map<int, Border> borders_;  // by padded tensor
+    std::unordered_map<int, View> growing_;    // by tensor, until its room is taken
     int origin_ = -1;
 };
 

@@ -54,11 +54,28 @@ Value Builder::copy(const Value& x, std::span<const int> order) {
     return Value(copied(x.view(), axes));
 }
 
+// Empty unless `next` fits in the room after the rows of `past`.
+Value Builder::grown(const Value& past, const Value& next, int axis) {
+    const auto whole = growing_.find(past.view().tensor);
+    if (whole == growing_.end() || !(whole->second == past.view()) || axis != 1 || next.batch() > 1 ||
+        next.type() != past.type())
+        return {};
+    View view = whole->second;
+    if (std::int64_t{past[1]} + next[1] >= view[1].stride / past[2]) return {};
+    view[2] = {past[1] + next[1], past[2]};
+    graph_.grown.push_back(view);
+    growing_.erase(whole);
+    emit(Copy{}, {next.view()}, {Value(view).slice(1, past[1], next[1]).view()});
+    return Value(view);
+}
+
 Value Builder::concat(std::span<const Value> parts, int axis) {
     require(!parts.empty(), "there is nothing to join");
     if (parts.size() == 1) return parts[0];
     Shape shape = parts[0].shape();
     axis = shape.axis(axis);
+    if (const Value longer = parts.size() == 2 ? grown(parts[0], parts[1], axis) : Value(); !longer.empty())
+        return longer;
     std::vector<Piece> pieces(parts.size());
     std::int64_t length = 0;
     for (std::size_t i = 0; i < parts.size(); ++i) {

@@ -128,6 +128,8 @@ Value Builder::pool(const Value& x, Pool pool) {
 Value Builder::matmul(const Value& a, const Value& b) {
     require_float(a), require_float(b);
     require(a.rank() >= 2 && b.rank() >= 2 && a[-1] == b[-2], "{} cannot multiply {}", a.shape(), b.shape());
+    // Kernels go along a result's rows, so a lone column becomes one.
+    if (b[-1] == 1 && a[-2] > 1) return matmul(b.transpose(), a.transpose()).transpose();
     Shape shape = (a.rank() >= b.rank() ? a : b).shape();
     for (int axis = -std::min(a.rank(), b.rank()); axis < -2; ++axis)
         shape = shape.with(axis, std::max(a[axis], b[axis]));

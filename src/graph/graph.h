@@ -58,6 +58,7 @@ struct Graph {
     std::vector<Node> nodes;
     std::vector<Mat> constants;
     std::vector<int> inputs, outputs;  // tensors, by slot
+    std::vector<View> grown;           // inputs that a node adds rows to, as they end up
     std::size_t arena_bytes = 0;
 };
 

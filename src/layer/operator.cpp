@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "core/growing.h"
+
 namespace dunnock {
 namespace {
 
@@ -50,6 +52,11 @@ void infer_checked(const Operator& op, std::span<const Shape> in, std::span<Shap
 }
 
 void forward_checked(const Operator& op, std::span<const Mat> in, std::span<Mat> out, const Option& opt) {
+    if (std::any_of(in.begin(), in.end(), has_gaps)) {
+        std::vector<Mat> dense(in.size());
+        std::transform(in.begin(), in.end(), dense.begin(), without_gaps);
+        return forward_checked(op, dense, out, opt);
+    }
     std::vector<Shape> shapes(in.size());
     std::transform(in.begin(), in.end(), shapes.begin(), Shape::of);
     const int batch = op.sees_batch() ? 1 : common_batch(shapes);

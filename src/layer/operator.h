@@ -54,6 +54,9 @@ public:
     // forward allocates the outputs, and it is never lowered.
     virtual bool runs_on_host() const { return false; }
 
+    // Whether callers feed this output back, to come out again with more rows.
+    virtual bool grows(int /*output*/) const { return false; }
+
     // The blobs on the layer's line; set before load_param.
     int input_count = 1, output_count = 1;
 };

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/growing.h"
 #include "graph/backend.h"
 
 namespace dunnock {
@@ -16,7 +17,11 @@ struct BlobValue {
     graph::DeviceData device{};
 
     bool empty() const { return mat.dims == 0; }
-    graph::View layout() const { return view ? *view : graph::View::dense(Shape::of(mat)); }
+    graph::View layout() const {
+        graph::View result = view ? *view : graph::View::dense(Shape::of(mat));
+        if (!view && has_gaps(mat)) result[1].stride = static_cast<int>(mat.cstep);
+        return result;
+    }
 };
 
 }  // namespace dunnock

@@ -20,7 +20,7 @@ int blob_named(const Session& session, const char* name) {
 Mat widened(const Mat& mat) { return mat.elemsize == 4 ? mat : converted(mat); }
 
 void extract_one(Session& session, int blob, Mat& out, int type) {
-    const Mat result = session.extract({&blob, 1})[0];
+    const Mat result = session.extract({&blob, 1}, type != 0)[0];
     out = type == 0 ? widened(result) : result;
 }
 

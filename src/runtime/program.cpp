@@ -1,5 +1,6 @@
 #include "runtime/program.h"
 
+#include <memory_resource>
 #include <unordered_map>
 
 #include "graph/passes/passes.h"
@@ -37,7 +38,8 @@ public:
     }
 
     Builder builder;
-    std::unordered_map<int, Value> values;  // by blob
+    std::pmr::monotonic_buffer_resource memory;
+    std::pmr::unordered_map<int, Value> values{&memory};  // by blob
 
 private:
     void lower(const Operator& op) {
@@ -97,10 +99,10 @@ std::vector<int> Request::key() const {
     std::vector<int> key{static_cast<int>(dense.size()), static_cast<int>(kept.size())};
     key.insert(key.end(), dense.begin(), dense.end());
     key.insert(key.end(), kept.begin(), kept.end());
-    for (const auto& [blob, value] : sources) {
+    for (const auto& [blob, value, grows] : sources) {
         const graph::View view = value != nullptr && !value->empty() ? value->layout() : graph::View();
         const int count = view.rank > 0 ? static_cast<int>(value->mat.total()) * value->mat.n : 0;
-        key.insert(key.end(), {blob, count, view.offset, static_cast<int>(view.type), view.rank});
+        key.insert(key.end(), {blob, count, grows ? 1 : 0, view.offset, static_cast<int>(view.type), view.rank});
         for (const graph::Axis& axis : view.all()) key.insert(key.end(), {axis.extent, axis.stride});
     }
     return key;
@@ -110,9 +112,12 @@ Program::Program(const Model& model, const Request& request, graph::Backend& bac
     : has_device_(backend.device_memory() != nullptr) {
     Lowering lowering(model, option);
     Builder& builder = lowering.builder;
-    for (int index = 0; const auto& [blob, value] : request.sources) {
+    builder.reserve(request.layers.size() + request.layers.size() / 4);
+    lowering.values.reserve(2 * request.layers.size());
+    for (int index = 0; const auto& [blob, value, grows] : request.sources) {
         if (value != nullptr && !value->empty()) {
-            lowering.values[blob] = builder.input(value->layout(), static_cast<int>(value->mat.total()) * value->mat.n);
+            lowering.values[blob] =
+                builder.input(value->layout(), static_cast<int>(value->mat.total()) * value->mat.n, grows);
             input_sources_.push_back(index);
         }
         ++index;
@@ -128,7 +133,7 @@ Program::Program(const Model& model, const Request& request, graph::Backend& bac
     for (const int blob : request.dense) {
         builder.set_origin(model.blobs[blob].producer);
         const Value& value = lowering.values[blob];
-        results_.push_back(value.empty() ? value : builder.keep_dense(value));
+        results_.push_back(value.empty() || builder.has_grown(value) ? value : builder.keep_dense(value));
     }
     for (const int blob : request.kept) results_.push_back(lowering.values[blob]);
 
@@ -139,6 +144,12 @@ Program::Program(const Model& model, const Request& request, graph::Backend& bac
     }
     backend.adapt(graph_, option);
     plan_ = backend.compile(graph_, option);
+}
+
+bool Program::claim_room(const Request& request) const {
+    return std::all_of(graph_.grown.begin(), graph_.grown.end(), [&](const graph::View& view) {
+        return claim_rows(request.sources[input_sources_[graph_.tensors[view.tensor].slot]].value->mat, view[2].extent);
+    });
 }
 
 std::vector<BlobValue> Program::run(const Request& request, std::vector<graph::StepTime>* times) const {
@@ -169,7 +180,10 @@ std::vector<BlobValue> Program::run(const Request& request, std::vector<graph::S
         const Mat& storage = tensor.home == graph::Home::output  ? outputs[tensor.slot]
                              : tensor.home == graph::Home::input ? inputs[tensor.slot]
                                                                  : graph_.constants[tensor.slot];
-        if (i < request.dense.size()) {
+        if (i < request.dense.size() && tensor.home == graph::Home::input) {
+            values[i].mat = storage;
+            values[i].mat.h = results_[i][1];
+        } else if (i < request.dense.size()) {
             values[i].mat = reshape_part(storage, 0, batched_shape(results_[i]));
         } else {
             values[i] = {storage, results_[i].view()};

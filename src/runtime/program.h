@@ -14,6 +14,7 @@ struct Request {
     struct Source {
         int blob;
         const BlobValue* value;  // null when it was never fed
+        bool grows = false;      // the plan may add rows to it in place
     };
 
     std::vector<Source> sources;
@@ -33,6 +34,8 @@ class Program {
 public:
     Program(const Model& model, const Request& request, graph::Backend& backend, const Option& option);
 
+    // Takes the room that a run will write to. False when some has been taken since the request was made.
+    bool claim_room(const Request& request) const;
     // The request's dense blobs, then its kept ones.
     std::vector<BlobValue> run(const Request& request, std::vector<graph::StepTime>* times) const;
 

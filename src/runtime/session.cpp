@@ -3,6 +3,8 @@
 #include <chrono>
 #include <utility>
 
+#include "core/limits.h"
+
 namespace dunnock {
 
 void Session::check_blob(int blob) const {
@@ -19,12 +21,13 @@ void Session::feed(int blob, const Mat& value) {
     check_blob(blob);
     const Shape shape = Shape::of(value);
     if (!shape.empty() && (value.n < 1 || value.elempack != 1 || value.elemsize != size_of(value.type) ||
-                           static_cast<std::int64_t>(value.total()) != shape.count())) {
+                           (static_cast<std::int64_t>(value.total()) != shape.count() &&
+                            !(has_gaps(value) && value.n == 1 && value.total() <= limits::elements)))) {
         fail("the Mat for {} is not dense and unpacked, or its elemsize does not match its type",
              model().describe_blob(blob));
     }
     if (!has_run_.empty()) forget_descendants(blob);
-    values_[blob] = {value, std::nullopt, true};
+    values_[blob] = {has_gaps(value) && !plans_on_host() ? without_gaps(value) : value, std::nullopt, true};
 }
 
 void Session::clear() {
@@ -98,17 +101,43 @@ void Session::compute(std::span<const int> blobs, bool on_device) {
     if (planned) compute_dense(blobs, host_layers.empty() ? std::move(all) : trace(blobs), on_device);
 }
 
-std::vector<Mat> Session::extract(std::span<const int> blobs) {
+std::vector<Mat> Session::extract(std::span<const int> blobs, bool raw) {
     compute(blobs, false);
     std::vector<Mat> results;
-    for (const int blob : blobs) {
-        host_mat(blob);
-        const Mat& mat = values_[blob].mat;
-        const bool sole_owner = mat.refcount != nullptr && __atomic_load_n(mat.refcount, __ATOMIC_ACQUIRE) == 1;
-        results.push_back(sole_owner && model().blobs[blob].consumers.empty() ? mat : mat.clone());
-        if (results.back().empty() && !mat.empty()) throw std::bad_alloc();
-    }
+    results.reserve(blobs.size());
+    const bool repeats = std::adjacent_find(wanted_.begin(), wanted_.end()) != wanted_.end();
+    for (const int blob : blobs) results.push_back(hand_over(blob, raw, !repeats));
     return results;
+}
+
+// The caller may change what it gets, so that is never a value that a later extraction could read.
+Mat Session::hand_over(int blob, bool raw, bool may_forget) {
+    constexpr std::size_t cheap_to_copy = 16384;
+    host_mat(blob);
+    const BlobValue& value = values_[blob];
+    const Mat& mat = value.mat;
+    if (raw && mat.dims == 3 && mat.n == 1 && is_growing(blob)) return has_gaps(mat) ? mat : with_room(mat);
+    const bool sole_owner = mat.refcount != nullptr && __atomic_load_n(mat.refcount, __ATOMIC_ACQUIRE) == 1;
+    if (sole_owner && !value.fed && !has_gaps(mat) && mat.total() * mat.n > cheap_to_copy &&
+        model().blobs[blob].consumers.empty() && may_forget) {
+        return std::move(values_.extract(blob).mapped().mat);
+    }
+    Mat copy = mat.clone();
+    if (copy.empty() && !mat.empty()) throw std::bad_alloc();
+    return copy;
+}
+
+bool Session::is_growing(int blob) const {
+    const int producer = model().blobs[blob].producer;
+    if (producer < 0 || !model().layers[producer].op || !plans_on_host()) return false;
+    const ModelLayer& layer = model().layers[producer];
+    return layer.op->grows(
+        static_cast<int>(std::find(layer.outputs.begin(), layer.outputs.end(), blob) - layer.outputs.begin()));
+}
+
+bool Session::plans_on_host() const {
+    graph::Backend* backend = runtime_->backend(option);
+    return backend != nullptr && backend->device_memory() == nullptr;
 }
 
 void Session::compute_dense(std::span<const int> blobs, Request request, bool on_device) {
@@ -147,7 +176,14 @@ void Session::compute_dense(std::span<const int> blobs, Request request, bool on
     std::vector<graph::StepTime> times;
     std::vector<BlobValue> results;
     try {
-        const auto program = runtime_->program(request, option);
+        std::shared_ptr<const Program> program;
+        do {
+            for (Request::Source& source : request.sources) {
+                source.grows =
+                    source.value != nullptr && !source.value->view && can_grow(source.value->mat) && plans_on_host();
+            }
+            program = runtime_->program(request, option);
+        } while (!program->claim_room(request));
         results = program->run(request, profile != nullptr ? &times : nullptr);
         record(*program, times);
     } catch (...) {
@@ -207,7 +243,7 @@ void Session::record(const Program& program, const std::vector<graph::StepTime>&
 void Session::require_fed(const Request& request) const {
     const Model& graph = model();
     std::unordered_map<int, int> source_of;  // by each blob that will be empty
-    for (const auto& [source, value] : request.sources) {
+    for (const auto& [source, value, grows] : request.sources) {
         if (value == nullptr) {
             source_of.emplace(source, source);
         } else if (!value->empty() && value->mat.data == nullptr && value->device.get() == nullptr) {

@@ -21,7 +21,8 @@ public:
 
     void feed(int blob, const Mat& value);
     // The caller may change the Mats that it gets.
-    std::vector<Mat> extract(std::span<const int> blobs);
+    // When `raw`, a KV cache comes as a growing Mat, which it must leave alone.
+    std::vector<Mat> extract(std::span<const int> blobs, bool raw = false);
     void feed(int blob, const DeviceMat& value);
     DeviceMat extract_on_device(int blob);
     Forecast forecast();
@@ -47,6 +48,9 @@ private:
     Mat host_mat(int blob);
     graph::DeviceMemory& device_memory() const;
     void run_on_host(int layer);
+    Mat hand_over(int blob, bool raw, bool may_forget);
+    bool is_growing(int blob) const;
+    bool plans_on_host() const;
     void release(int blob);
     void record(const Program& program, const std::vector<graph::StepTime>& times) const;
 

@@ -25,6 +25,7 @@ protected:
         b.keep(result);
         Graph graph = std::move(b).finish();
         optimize(graph);
+        plan_arena(graph);
         return graph;
     }
 

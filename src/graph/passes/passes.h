@@ -28,12 +28,12 @@ void plan_arena(Graph& graph);
 // The same for a back end that runs each group of nodes as one. Returns the arena's size.
 std::size_t plan_arena(std::span<const std::span<const Node>> groups, std::span<Tensor> tensors);
 
+// What every back end gets. Each plans the arena itself, after passes of its own.
 inline void optimize(Graph& graph) {
     remove_dead_nodes(graph);
     fuse_chains(graph);
     elide_copies(graph);
     simplify_axes(graph);
-    plan_arena(graph);
 }
 
 // Whether the view visits each element of its tensor once, in some order of its axes.

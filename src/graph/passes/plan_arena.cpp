@@ -1,4 +1,5 @@
 #include <map>
+#include <memory_resource>
 #include <set>
 
 #include "graph/passes/passes.h"
@@ -42,7 +43,7 @@ public:
     std::size_t peak() const { return peak_; }
 
 private:
-    using Gaps = std::map<std::size_t, std::size_t>;
+    using Gaps = std::pmr::map<std::size_t, std::size_t>;
 
     void add(std::size_t offset, std::size_t size) {
         by_offset_.emplace(offset, size);
@@ -53,8 +54,9 @@ private:
         return by_offset_.erase(gap);
     }
 
-    Gaps by_offset_;
-    std::set<std::pair<std::size_t, std::size_t>> by_size_;
+    std::pmr::monotonic_buffer_resource memory_;
+    Gaps by_offset_{&memory_};
+    std::pmr::set<std::pair<std::size_t, std::size_t>> by_size_{&memory_};
     std::size_t end_ = 0, peak_ = 0;
 };
 

@@ -84,6 +84,16 @@ struct Block {
     Index stride = 1;
 };
 
+// One row by a [depth][columns] matrix. Either the matrix's stride is 1, or its pitch and `row_step` both are.
+// The epilogue has no bias.
+struct Gemv {
+    const float* row;
+    Index row_step;
+    Block<const float> matrix;
+    int depth, columns;
+    Epilogue epilogue;
+};
+
 // Winograd's F(side, kernel), on tiles of size = side + kernel - 1 inputs.
 enum class Winograd : std::uint8_t { side2_kernel3, side4_kernel3, side2_kernel5 };
 
@@ -161,6 +171,7 @@ struct Kernels {
 
     void (*gemm)(const Gemm& gemm);
     void (*gemm_int8)(const Gemm& gemm);
+    void (*gemv)(const Gemv& gemv);
     // These three are null where the processor has no bfloat16 products.
     void (*gemm_bf16)(const Gemm& gemm);
     void (*encode_bf16)(Block<const float> in, Block<std::uint16_t> out, int rows, int columns);

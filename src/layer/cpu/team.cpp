@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include <bitset>
 #include <thread>
 
 #if defined(__SSE2__)
@@ -9,6 +10,7 @@
 #endif
 
 #include "core/limits.h"
+#include "dunnock/option.h"
 
 namespace dunnock::cpu {
 namespace {
@@ -27,64 +29,86 @@ private:
 #endif
 };
 
-// The steps that one thread has finished. Each has a cache line of its own and one writer.
-struct alignas(2 * cache_line) Progress {
-    int steps;
-
-    void publish(int count) { __atomic_store_n(&steps, count, __ATOMIC_RELEASE); }
-
-    // Spins briefly, then lets other threads run: the awaited one may have no core.
-    void await(int count) const {
-        constexpr int patient_spins = 400;
-        for (int spins = 0; __atomic_load_n(&steps, __ATOMIC_ACQUIRE) < count;) {
-            if (spins == patient_spins) {
-                std::this_thread::yield();
-                continue;
-            }
-            ++spins;
+void relax() {
 #if defined(__SSE2__)
-            _mm_pause();
+    _mm_pause();
 #elif defined(__aarch64__)
-            asm volatile("yield");
+    asm volatile("yield");
 #endif
+}
+
+// How far one share has got, in steps. The counts have a cache line each, since only the second is watched.
+class Share {
+public:
+    bool claim(int step) {
+        for (int seen = __atomic_load_n(&claimed_, __ATOMIC_RELAXED); seen <= step;) {
+            if (__atomic_compare_exchange_n(&claimed_, &seen, step + 1, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+                return true;
         }
+        return false;
     }
+
+    bool is_finished(int step) const { return __atomic_load_n(&finished_, __ATOMIC_ACQUIRE) > step; }
+    void finish(int step) { __atomic_store_n(&finished_, step + 1, __ATOMIC_RELEASE); }
+
+private:
+    alignas(2 * cache_line) int claimed_ = 0;
+    alignas(2 * cache_line) int finished_ = 0;
 };
 
-void run_thread(const Steps& steps, const Frame& frame, std::span<Progress> team, int thread,
-                std::span<double> seconds) {
-    [[maybe_unused]] const FlushDenormals flush;
-    const int size = static_cast<int>(team.size()), count = static_cast<int>(steps.size());
-    // Whoever worked on a step had waited for all the steps before it, so only they need be waited for.
-    const auto await_step = [&](int index) {
-        for (int other = 0; other < std::min(size, steps[index]->shares); ++other) {
-            if (other != thread) team[other].await(index + 1);
-        }
-    };
-    for (int index = 0; index < count; ++index) {
-        const Step& step = *steps[index];
-        if (thread >= step.shares) continue;
-        if (index > 0) await_step(index - 1);
-        const bool timed = thread == 0 && !seconds.empty();
-        const double began = timed ? omp_get_wtime() : 0;
-        for (int share = thread; share < step.shares; share += size) step.run(frame, share);
-        team[thread].publish(index + 1);
-        if (timed) {
-            await_step(index);
-            seconds[index] = omp_get_wtime() - began;
+// A thread runs the share of its own number, and then any whose thread is late to start: that one may be asleep, may
+// have no core, or may not have been granted. So a run on a busy machine goes at the pace of the threads that can run.
+class Worker {
+public:
+    Worker(const Steps& steps, const Frame& frame, Share* shares, int thread)
+        : steps_(steps), frame_(frame), shares_(shares), thread_(thread) {}
+
+    void run(std::span<double> seconds) {
+        [[maybe_unused]] const FlushDenormals flush;
+        const bool timed = thread_ == 0 && !seconds.empty();
+        for (int step = 0; step < static_cast<int>(steps_.size()); ++step) {
+            const double began = timed ? omp_get_wtime() : 0;
+            if (thread_ < steps_[step]->shares) attempt(step, thread_);
+            for (int share = 0; share < steps_[step]->shares; ++share) await(step, share);
+            if (timed) seconds[step] = omp_get_wtime() - began;
         }
     }
-}
+
+private:
+    bool attempt(int step, int share) {
+        if (!shares_[share].claim(step)) return false;
+        steps_[step]->run(frame_, share);
+        shares_[share].finish(step);
+        return true;
+    }
+
+    void await(int step, int share) {
+        constexpr int spins_before_helping = 100, spins_before_yielding = 2000;
+        const int patience = helped_[share] ? 0 : spins_before_helping;
+        for (int spins = 0; !shares_[share].is_finished(step); spins = std::min(spins + 1, spins_before_yielding)) {
+            if (spins == patience) helped_[share] = attempt(step, share);
+            spins < spins_before_yielding ? relax() : std::this_thread::yield();
+        }
+    }
+
+    const Steps& steps_;
+    const Frame& frame_;
+    Share* shares_;
+    int thread_;
+    std::bitset<limits::threads> helped_;  // whose share it ran last time
+};
 
 }  // namespace
 
 void run_steps(const Steps& steps, const Frame& frame, int threads, std::span<double> seconds) {
-    Progress team[limits::threads];
-    for (int thread = 0; thread < threads; ++thread) team[thread].steps = 0;
-    if (threads == 1) return run_thread(steps, frame, {team, 1}, 0, seconds);
-        // OpenMP may grant fewer threads than were asked for; then some take several shares.
-#pragma omp parallel num_threads(threads)
-    run_thread(steps, frame, std::span(team).first(omp_get_num_threads()), omp_get_thread_num(), seconds);
+    // More threads than cores would only take turns.
+    const int team = std::min(threads, get_cpu_count());
+    Share few[4];
+    std::vector<Share> many(threads > 4 ? threads : 0);
+    Share* shares = many.empty() ? few : many.data();
+    if (team == 1) return Worker(steps, frame, shares, 0).run(seconds);
+#pragma omp parallel num_threads(team)
+    Worker(steps, frame, shares, omp_get_thread_num()).run(seconds);
 }
 
 }  // namespace dunnock::cpu

@@ -22,6 +22,8 @@ class Sdpa final : public AttentionOperator {
 
     Arity arity() const override { return arity_with(3); }
 
+    bool grows(int output) const override { return output > 0; }
+
     Attention attention(int width) const {
         return {scale_ != 0 ? scale_ : 1 / std::sqrt(static_cast<float>(width)), int8_};
     }

@@ -271,6 +271,7 @@ DUNNOCK_INLINE void along(Index count, Body body) {
 void add_gemm(Kernels& kernels);
 void add_gemm_int8(Kernels& kernels);
 void add_gemm_bf16(Kernels& kernels);
+void add_gemv(Kernels& kernels);
 void add_blocks(Kernels& kernels);
 void add_depthwise(Kernels& kernels);
 void add_winograd(Kernels& kernels);

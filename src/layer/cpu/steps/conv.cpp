@@ -21,8 +21,9 @@ struct Operand {
         : kind(weights_kind(filter)), depth(filter.block_bits() != 0 ? filter.shape().inputs : filter.steps()) {
         const FilterShape& shape = filter.shape();
         // Rounding an input pays only if it then serves enough products, and a lone row waits on memory anyway.
-        const bool rounds = target.bf16 && filter.block_bits() == 0 && shape.inputs % 2 == 0 && shape.inputs >= 8 &&
-                            shape.group_outputs() > 8 && pixels_of(node) >= 4;
+        const bool rounds = target.bf16 && (node.featmask & graph::no_bf16) == 0 && filter.block_bits() == 0 &&
+                            shape.inputs % 2 == 0 && shape.inputs >= 8 && shape.group_outputs() > 8 &&
+                            pixels_of(node) >= 4;
         if (kind == Weights::int8) {
             name = "conv int8", cell = Stager::Cell::offset_code;
         } else if (rounds) {

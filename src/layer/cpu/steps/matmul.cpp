@@ -87,9 +87,56 @@ private:
     std::size_t steps_at_, rows_at_, packed_at_, temporary_at_;
 };
 
+// For a row or two of each matrix, as in attention to a cache.
+class FewRowsStep final : public Step {
+public:
+    static bool suits(const Node& node) {
+        const View &a = node.inputs[0], &b = node.inputs[1];
+        const int last = a.rank - 1;
+        return a[last - 1].extent <= 2 && node.outputs[0].type == DataType::float32 &&
+               (b.unit_stride(last) || (b.unit_stride(last - 1) && a.unit_stride(last)));
+    }
+
+    FewRowsStep(const Target& target, const Node& node)
+        : Step(target, node, "matmul"),
+          rows_(count_of(node.outputs[0], node.outputs[0].rank - 1)),
+          panels_(divide_up(node.outputs[0].last().extent, panel_width)),
+          finisher_(kernels_, node, 2, false),
+          grid_(target.shares_for(static_cast<double>(node.macs()) / 4), rows_, 2, panels_) {
+        shares = grid_.shares();
+    }
+
+    void run(const Frame& frame, int share) const override {
+        const View &a = node_.inputs[0], &b = node_.inputs[1];
+        const int leading = a.rank - 2;
+        const Range rows = grid_.rows(rows_, share), columns = grid_.panels(panels_, share).times(panel_width);
+        const auto width = static_cast<int>(std::min<Index>(columns.end, b.last().extent) - columns.begin);
+        const Index stride = b.last().extent > 1                                    ? b.last().stride
+                             : b[leading].stride == 1 && a.unit_stride(leading + 1) ? 0
+                                                                                    : 1;
+        for (Index row = rows.begin; row < rows.end; ++row) {
+            const Finisher::Place place = finisher_.place(frame, row, columns.begin);
+            const float* matrix = frame.at(b, offset_of(b, leading, row / a[leading].extent) + columns.begin * stride);
+            kernels_.gemv({frame.at(a, offset_of(a, leading + 1, row)),
+                           a.last().stride,
+                           {matrix, b[leading].stride, stride},
+                           a.last().extent,
+                           width,
+                           place.epilogue});
+            finisher_.complete(place, 1, width);
+        }
+    }
+
+private:
+    Index rows_, panels_;
+    Finisher finisher_;
+    Grid grid_;
+};
+
 }  // namespace
 
 void add_steps(const Target& target, const Node& node, const graph::MatMul& /*matmul*/, Steps& steps) {
+    if (FewRowsStep::suits(node)) return steps.push_back(std::make_unique<FewRowsStep>(target, node));
     steps.push_back(std::make_unique<MatMulStep>(target, node));
 }
 

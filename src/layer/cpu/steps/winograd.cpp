@@ -260,9 +260,9 @@ std::unique_ptr<Step> winograd_step(const Target& target, const Node& node, doub
         return w.kernel == kernel && w.stride == 1 && w.dilation == 1 && w.outputs > 1;
     };
     const bool flat = deep.kernel == 1 && deep.stride == 1 && deep.pad == 0 && deep.outputs == node.inputs[0][1].extent;
-    if (!target.winograd || (kernel != 3 && kernel != 5) || !fits(high) || !fits(wide) || !flat ||
-        conv.pad_value != 0 || !node.inputs[0].unit_stride(4) || conv.filter->type() == DataType::int8 ||
-        node.outputs[0].type != DataType::float32) {
+    if (!target.winograd || (node.featmask & graph::no_winograd) != 0 || (kernel != 3 && kernel != 5) || !fits(high) ||
+        !fits(wide) || !flat || conv.pad_value != 0 || !node.inputs[0].unit_stride(4) ||
+        conv.filter->type() == DataType::int8 || node.outputs[0].type != DataType::float32) {
         return nullptr;
     }
     const Scheme large(target.kernels, node, *conv.filter,

@@ -1,0 +1,103 @@
+#include <thread>
+
+#include "support/support.h"
+
+namespace dunnock::test {
+namespace {
+
+struct Caches {
+    Mat keys, values;
+};
+
+class KvCache : public testing::Test {
+protected:
+    KvCache() {
+        const TestModel model{"Input in 0 3 x past_k past_v", "Slice heads 1 2 x k v -23300=2,2,2", "TanH act 1 1 k t",
+                              "SDPA attend 5 3 x t v past_k past_v y keys values 7=1"};
+        naive.opt = reference();
+        planned.opt = option_for(Backend::cpu, 2);
+        model.load(naive);
+        model.load(planned);
+    }
+
+    static Mat step(const Net& net, const Mat& x, Caches& caches) {
+        Extractor extractor = net.create_extractor();
+        check(extractor.input("x", x));
+        check(extractor.input("past_k", caches.keys));
+        check(extractor.input("past_v", caches.values));
+        Mat y;
+        check(extractor.extract("keys", caches.keys, 1));
+        check(extractor.extract("values", caches.values, 1));
+        check(extractor.extract("y", y));
+        return y;
+    }
+
+    void expect_step(const Mat& x, Caches& got, Caches& want) const {
+        expect_close(step(planned, x, got), step(naive, x, want));
+        expect_close(got.keys.clone(), want.keys);
+        expect_close(got.values.clone(), want.values);
+    }
+
+    Random random;
+    Net naive, planned;
+};
+
+TEST_F(KvCache, GrowsInPlaceWhenExtractedRaw) {
+    Caches got, want;
+    int moves = 0;
+    for (int turn = 0; turn < 120; ++turn) {
+        const Caches before = got;
+        expect_step(random.mat({4, turn % 10 == 0 ? 5 : 1, 24}), got, want);
+        moves += got.keys.data != before.keys.data ? 1 : 0;
+    }
+    EXPECT_EQ(moves, 3);
+}
+
+// As in a beam search.
+TEST_F(KvCache, CanBeContinuedInSeveralWays) {
+    Caches got, want;
+    expect_step(random.mat({4, 3, 24}), got, want);
+    std::vector<std::thread> beams;
+    for (int beam = 0; beam < 4; ++beam) {
+        beams.emplace_back([this, beam, got, want]() mutable {
+            Random own(beam);
+            for (int turn = 0; turn < 5; ++turn) expect_step(own.mat({4, 1, 24}), got, want);
+        });
+    }
+    for (std::thread& beam : beams) beam.join();
+    expect_close(got.keys.clone(), want.keys);
+}
+
+TEST_F(KvCache, IsAnOrdinaryMatToEverythingElse) {
+    Caches got, want;
+    expect_step(random.mat({4, 3, 24}), got, want);
+    ASSERT_GT(got.keys.cstep, want.keys.cstep);
+    expect_close(got.keys.channel(1), want.keys.channel(1));
+    expect_close(got.keys.channel_range(1, 1), want.keys.channel_range(1, 1));
+    expect_close(got.keys.row_range(2, 3), want.keys.row_range(2, 3));
+    expect_close(got.keys.reshape(144), want.keys.reshape(144));
+    for (const Backend backend : {Backend::reference, Backend::cpu}) {
+        expect_close(run(TestModel::single("Noop"), {got.keys}, option_for(backend))[0], want.keys);
+    }
+    Caches both{got.keys, got.keys}, right{want.keys, want.keys};
+    expect_step(random.mat({4, 1, 24}), both, right);
+}
+
+TEST(ExtractedMats, MayBeChangedByTheCaller) {
+    for (const int count : {4, 100000}) {
+        Net net;
+        TestModel::single("AbsVal").load(net);
+        Extractor extractor = net.create_extractor();
+        const Mat x = Random().mat({count}, 1, 2);
+        check(extractor.input("in0", x));
+        for (int turn = 0; turn < 2; ++turn) {
+            Mat y;
+            check(extractor.extract("out0", y));
+            expect_close(y, x);
+            y.fill(0.0F);
+        }
+    }
+}
+
+}  // namespace
+}  // namespace dunnock::test
