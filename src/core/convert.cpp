@@ -13,17 +13,18 @@ Integer saturated(float value, double lowest, double highest) {
     return std::isnan(value) ? Integer{0} : static_cast<Integer>(std::clamp<double>(value, lowest, highest));
 }
 
+// Without branches, so that it vectorises.
+inline float widened_half(std::uint16_t bits) {
+    const std::int32_t magnitude = bits & 0x7fff;
+    const std::int32_t is_subnormal = magnitude < 0x400 ? -1 : 0, is_special = magnitude >= 0x7c00 ? -1 : 0;
+    const auto subnormal = std::bit_cast<std::int32_t>(static_cast<float>(magnitude) * 0x1p-24F);
+    const std::int32_t normal = (magnitude << 13) + (112 << 23) + (is_special & (112 << 23));
+    return std::bit_cast<float>((bits & 0x8000) << 16 | (is_subnormal & subnormal) | (~is_subnormal & normal));
+}
+
 }  // namespace
 
-float from_float16(std::uint16_t bits) {
-    const std::uint32_t sign = (bits & 0x8000U) << 16, magnitude = bits & 0x7fffU;
-    if (magnitude < 0x400) {
-        const float subnormal = static_cast<float>(magnitude) * 0x1p-24F;
-        return sign != 0 ? -subnormal : subnormal;
-    }
-    const std::uint32_t exponent_shift = magnitude >= 0x7c00 ? 255 - 31 : 127 - 15;
-    return std::bit_cast<float>(sign | ((magnitude << 13) + (exponent_shift << 23)));
-}
+float from_float16(std::uint16_t bits) { return widened_half(bits); }
 
 std::uint16_t to_float16(float value) {
     const std::uint32_t sign = std::signbit(value) ? 0x8000 : 0;
@@ -73,7 +74,22 @@ Mat converted(const Mat& mat, DataType type) {
     if (has_gaps(mat)) return converted(without_gaps(mat), type);
     Mat result = allocate(Shape::of(mat).as(type));
     const auto count = static_cast<std::ptrdiff_t>(mat.total() * mat.n);
-    for (std::ptrdiff_t i = 0; i < count; ++i) store_element(result.data, type, i, load_element(mat.data, mat.type, i));
+    float* floats = result;
+    const auto widen = [&](const auto* cells, auto value_of) {
+#pragma omp simd
+        for (std::ptrdiff_t i = 0; i < count; ++i) floats[i] = value_of(cells[i]);
+    };
+    // Extraction widens whole outputs, so those cases have loops that vectorise.
+    if (type == DataType::float32 && mat.type == DataType::int8) {
+        widen(static_cast<const std::int8_t*>(mat.data), [](std::int8_t code) { return static_cast<float>(code); });
+    } else if (type == DataType::float32 && mat.type == DataType::float16) {
+        widen(static_cast<const std::uint16_t*>(mat.data), [](std::uint16_t bits) { return widened_half(bits); });
+    } else if (type == DataType::float32 && mat.type == DataType::bfloat16) {
+        widen(static_cast<const std::uint16_t*>(mat.data), [](std::uint16_t bits) { return from_bfloat16(bits); });
+    } else {
+        for (std::ptrdiff_t i = 0; i < count; ++i)
+            store_element(result.data, type, i, load_element(mat.data, mat.type, i));
+    }
     return result;
 }
 

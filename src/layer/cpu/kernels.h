@@ -149,19 +149,33 @@ struct PoolRow {
     Index out_pitch;
 };
 
-// out[p] = the sum over rows r and taps t of row_weights[r] * weights[p][t] * rows[r][sources[p][t] * pixel_pitch].
-// When the first output has a single weight of 1, so must the others.
+// Output pixel p is the sum over taps t of weights[i] * in[sources[i] * pixel_pitch], at i = p * output_step +
+// t * tap_step. Without weights there is one tap, which is copied.
 struct Blend {
-    const float* const* rows;
-    const float* row_weights;
-    int row_count;
+    const float* in;
+    Index pixel_pitch;
     const int* sources;
     const float* weights;
     int taps;
-    Index pixel_pitch;
+    Index output_step, tap_step;
     int outputs, channels;
     float* out;
     Index out_pitch;
+};
+
+// Makes a Blend's tables, [tap][most_pixels], for sampling an image at some positions.
+struct SampleTaps {
+    static constexpr Index most_pixels = 128, most_taps = 16;
+
+    int axis_taps;  // 1 for the nearest pixel, 2 for linear and 4 for cubic
+    bool clamps, reflects;
+    float mirror_margin;  // how far outside the edge pixels' centres the mirrors are
+    int axes;
+    int extents[3], strides[3];    // x, y, z
+    Block<const float> positions;  // [pixel][axis]
+    int pixels;
+    int* sources;
+    float* weights;
 };
 
 // One instruction set's kernels.
@@ -209,6 +223,7 @@ struct Kernels {
 
     void (*pool)(const PoolRow& row);
     void (*blend)(const Blend& blend);
+    int (*sample_taps)(const SampleTaps& taps);  // returns how many
     // out[i] = first + i * step, for a Gemm's tables.
     void (*count_up)(int* out, Index count, Index first, Index step);
 };

@@ -71,19 +71,38 @@ private:
         const std::vector<Bin> columns = bins(box[0], box[2], width_, features.w);
         const std::vector<Bin> rows = bins(box[1], box[3], height_, features.h);
         const std::span<float> pooled = elements(out[0]);
+        // Several channels walk each bin together, which hides the latency of their sums.
+        constexpr int together = 4;
+        const std::int64_t cells = std::int64_t{width_} * height_, planes = channel_per_bin() ? cells : 1;
+        const bool takes_most = takes_maximum();
 #pragma omp parallel for num_threads(opt.num_threads)
-        for (int i = 0; i < static_cast<int>(pooled.size()); ++i) {
-            const int channel = channel_per_bin() ? i : i / width_ / height_;
-            const Bin &ys = rows[i / width_ % height_], &xs = columns[i % width_];
-            float sum = 0, most = ys.empty() || xs.empty() ? 0 : -INFINITY;
-            for (const Tap& y : ys) {
-                const float* row = features.row(channel * features.h + y.index);
-                for (const Tap& x : xs) {
-                    sum += y.weight * x.weight * row[x.index];
-                    most = std::max(most, row[x.index]);
+        for (int group = 0; group < divide_up(out[0].c, together); ++group) {
+            const int first = group * together;
+            const int count = std::min(together, out[0].c - first);
+            std::array<const float*, together> channels{};
+            for (int k = 0; k < together; ++k)
+                channels[k] = &features[(first + std::min(k, count - 1)) * planes * features.cstep];
+            std::int64_t cell = 0;
+            for (const Bin& ys : rows) {
+                for (const Bin& xs : columns) {
+                    std::array<float, together> totals{};
+                    if (takes_most && !ys.empty() && !xs.empty()) totals.fill(-INFINITY);
+                    for (const Tap& y : ys) {
+                        const std::size_t row =
+                            (planes > 1 ? cell * features.cstep : 0) + std::size_t{1} * y.index * features.w;
+                        for (const Tap& x : xs) {
+#pragma GCC unroll 4
+                            for (int k = 0; k < together; ++k) {
+                                const float value = channels[k][row + x.index];
+                                totals[k] =
+                                    takes_most ? std::max(totals[k], value) : totals[k] + y.weight * x.weight * value;
+                            }
+                        }
+                    }
+                    for (int k = 0; k < count; ++k) pooled[(first + k) * cells + cell] = totals[k];
+                    ++cell;
                 }
             }
-            pooled[i] = takes_maximum() ? most : sum;
         }
     }
 };

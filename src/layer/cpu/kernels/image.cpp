@@ -45,34 +45,39 @@ void pool_row(const PoolRow r) {
 
 void pool(const PoolRow& row) { row.kind == graph::PoolKind::max ? pool_row<true>(row) : pool_row<false>(row); }
 
-// With Taps 0 the counts are read at run time.
 template <int Taps>
-void blend_row(const Blend b) {
-    const int rows = Taps > 0 ? Taps : b.row_count, taps = Taps > 0 ? Taps : b.taps;
+void blend_taps(const Blend b) {
     for (Index p = 0; p < b.outputs; ++p) {
-        const int* sources = b.sources + p * taps;
+        const float* pixels[Taps];
+        Vec weights[Taps];
+        DUNNOCK_UNROLL
+        for (int t = 0; t < Taps; ++t) {
+            pixels[t] = b.in + b.sources[p * b.output_step + t * b.tap_step] * b.pixel_pitch;
+            weights[t] = b.weights[p * b.output_step + t * b.tap_step];
+        }
         along(b.channels, [&](Index channel, auto part) DUNNOCK_INLINE_LAMBDA {
-            if (Taps == 1)
-                return store(b.out + p * b.out_pitch + channel,
-                             load(b.rows[0] + sources[0] * b.pixel_pitch + channel, part), part);
-            Vec total = 0.0F;
-            for (int row = 0; row < rows; ++row) {
-                Vec across = 0.0F;
-                for (int t = 0; t < taps; ++t) {
-                    across = across +
-                             load(b.rows[row] + sources[t] * b.pixel_pitch + channel, part) * b.weights[p * taps + t];
-                }
-                total = total + across * b.row_weights[row];
-            }
+            Vec total = load(pixels[0] + channel, part) * weights[0];
+            DUNNOCK_UNROLL
+            for (int t = 1; t < Taps; ++t) total = total + load(pixels[t] + channel, part) * weights[t];
+            store(b.out + p * b.out_pitch + channel, total, part);
+        });
+    }
+}
+
+void blend_any(const Blend b) {
+    for (Index p = 0; p < b.outputs; ++p) {
+        along(b.channels, [&](Index channel, auto part) DUNNOCK_INLINE_LAMBDA {
+            const auto input = [&](Index i) { return load(b.in + b.sources[i] * b.pixel_pitch + channel, part); };
+            Vec total = b.weights == nullptr ? input(p * b.output_step) : 0.0F;
+            for (Index t = 0, i = p * b.output_step; t < b.taps && b.weights != nullptr; ++t, i += b.tap_step)
+                total = total + input(i) * b.weights[i];
             store(b.out + p * b.out_pitch + channel, total, part);
         });
     }
 }
 
 void blend(const Blend& b) {
-    if (b.row_count == 2 && b.taps == 2) return blend_row<2>(b);
-    if (b.row_count == 1 && b.taps == 1 && b.row_weights[0] == 1 && b.weights[0] == 1) return blend_row<1>(b);
-    blend_row<0>(b);
+    (b.taps == 2 ? blend_taps<2> : b.taps == 4 ? blend_taps<4> : b.taps == 8 ? blend_taps<8> : blend_any)(b);
 }
 
 }  // namespace

@@ -148,8 +148,31 @@ void softmax(const Lines& lines) {
     }
 }
 
+constexpr int last_lane(int /*lane*/) { return lanes - 1; }
+template <int Distance>
+constexpr int earlier_lane(int lane) {
+    return lane >= Distance ? lane - Distance : lanes;
+}
+
+template <int Distance = 1>
+DUNNOCK_INLINE Vec running_sums(Vec x) {
+    if constexpr (Distance < lanes) return running_sums<2 * Distance>(x + shuffle<earlier_lane<Distance>>(x, 0.0F));
+    return x;
+}
+
 void scan(const Lines& lines) {
     const Lines l = lines;
+    if (l.in_step == 1 && l.out_step == 1 && l.length >= lanes) {
+        for (Index line = 0; line < l.count; ++line) {
+            Vec before = 0.0F;
+            along(l.length, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
+                const Vec sums = running_sums(load(l.in + line * l.in_line_step + i, part));
+                store(l.out + line * l.out_line_step + i, before + sums, part);
+                before = before + shuffle<last_lane>(sums, sums);
+            });
+        }
+        return;
+    }
     if (l.in_line_step != 1 || l.out_line_step != 1) {
         for (Index line = 0; line < l.count; ++line) {
             float total = 0;

@@ -1,5 +1,5 @@
 #include "core/convert.h"
-#include "layer/cpu/kernels/simd_math.h"
+#include "layer/cpu/kernels/simd_trig.h"
 
 namespace dunnock::cpu::DUNNOCK_TIER {
 namespace {
@@ -71,6 +71,10 @@ void widen(DataType type, Block<const void> in, Block<float> out, int rows, int 
         if (type == DataType::float32 || type == DataType::int32) {
             x = load(static_cast<const float*>(in.data) + first, in.stride, part);
             if (type == DataType::int32) x = to_floats(reinterpret_cast<Ints>(x.v));
+        } else if (type == DataType::bfloat16 && in.stride == 1) {
+            x = from_bits(__builtin_convertvector(
+                              load_lanes<Halves>(static_cast<const std::uint16_t*>(in.data) + first, part), Words)
+                          << 16);
         } else if (type == DataType::float16 && in.stride == 1 && part.count == lanes) {
             x = load_float16(static_cast<const std::uint16_t*>(in.data) + first);
         } else {
@@ -81,6 +85,16 @@ void widen(DataType type, Block<const void> in, Block<float> out, int rows, int 
     });
 }
 
+constexpr bool narrows_to_float16 = lanes > 4;
+
+DUNNOCK_INLINE void store_float16([[maybe_unused]] void* to, [[maybe_unused]] Vec x) {
+#if defined(__AVX512F__)
+    write(to, _mm512_cvtps_ph(x.v, _MM_FROUND_TO_NEAREST_INT));
+#elif defined(__F16C__)
+    write(to, _mm256_cvtps_ph(x.v, _MM_FROUND_TO_NEAREST_INT));
+#endif
+}
+
 void narrow(DataType type, Block<const float> in, Block<void> out, int rows, int columns) {
     for_each_vector(rows, columns, [&](Index row, Index i, Part part) DUNNOCK_INLINE_LAMBDA {
         const Index first = row * out.pitch + i * out.stride;
@@ -89,6 +103,13 @@ void narrow(DataType type, Block<const float> in, Block<void> out, int rows, int
             store(static_cast<float*>(out.data) + first, out.stride, x, part);
         } else if (type == DataType::int8 && out.stride == 1) {
             store_codes(static_cast<std::int8_t*>(out.data) + first, truncated(min(127.0F, max(-128.0F, x))), part);
+        } else if (type == DataType::float16 && out.stride == 1 && part.count == lanes && narrows_to_float16) {
+            store_float16(static_cast<std::uint16_t*>(out.data) + first, x);
+        } else if (type == DataType::bfloat16 && out.stride == 1) {
+            const Words nearest = bits_of(x) + 0x7fffU + (bits_of(x) >> 16 & 1U),
+                        bits = x == x ? nearest : bits_of(x) | 0x400000U;
+            store_lanes(static_cast<std::uint16_t*>(out.data) + first, __builtin_convertvector(bits >> 16, Halves),
+                        part);
         } else {
             for (int lane = 0; lane < part.count; ++lane)
                 store_element(out.data, type, first + lane * out.stride, x.v[lane]);

@@ -278,6 +278,7 @@ void add_winograd(Kernels& kernels);
 void add_map(Kernels& kernels);
 void add_copy(Kernels& kernels);
 void add_lines(Kernels& kernels);
+void add_sample(Kernels& kernels);
 void add_image(Kernels& kernels);
 
 }  // namespace dunnock::cpu::DUNNOCK_TIER

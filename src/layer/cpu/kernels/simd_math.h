@@ -13,24 +13,8 @@ DUNNOCK_INLINE Vec by_lane(Vec x, Vec y, Function function) {
     for (int lane = 0; lane < lanes; ++lane) x.v[lane] = function(x.v[lane], y.v[lane]);
     return x;
 }
-#define DUNNOCK_BY_LANE(name)                                                        \
-    inline Vec name(Vec x) {                                                         \
-        return by_lane(x, x, [](float a, float) { return __builtin_##name##f(a); }); \
-    }
-DUNNOCK_BY_LANE(sin)
-DUNNOCK_BY_LANE(cos)
-DUNNOCK_BY_LANE(tan)
-DUNNOCK_BY_LANE(asin)
-DUNNOCK_BY_LANE(acos)
-DUNNOCK_BY_LANE(atan)
-DUNNOCK_BY_LANE(sinh)
-DUNNOCK_BY_LANE(cosh)
-DUNNOCK_BY_LANE(asinh)
-DUNNOCK_BY_LANE(acosh)
-DUNNOCK_BY_LANE(atanh)
-DUNNOCK_BY_LANE(lgamma)
-inline Vec atan2(Vec x, Vec y) {
-    return by_lane(x, y, [](float a, float b) { return __builtin_atan2f(a, b); });
+inline Vec lgamma(Vec x) {
+    return by_lane(x, x, [](float a, float) { return __builtin_lgammaf(a); });
 }
 inline Vec fmod(Vec x, Vec y) {
     return by_lane(x, y, [](float a, float b) { return __builtin_fmodf(a, b); });
@@ -39,9 +23,10 @@ inline Vec fmod(Vec x, Vec y) {
 #if defined(__SSE2__)
 DUNNOCK_INLINE Vec sqrt(Vec x) { return DUNNOCK_X86(sqrt_ps)(x.v); }
 #else
-DUNNOCK_BY_LANE(sqrt)
+inline Vec sqrt(Vec x) {
+    return by_lane(x, x, [](float a, float) { return __builtin_sqrtf(a); });
+}
 #endif
-#undef DUNNOCK_BY_LANE
 
 DUNNOCK_INLINE Vec round_even(Vec x) {
 #if defined(__AVX512F__)

@@ -12,6 +12,7 @@ void add_all(Kernels& kernels) {
     add_map(kernels);
     add_copy(kernels);
     add_lines(kernels);
+    add_sample(kernels);
     add_image(kernels);
 }
 

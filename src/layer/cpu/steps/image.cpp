@@ -63,24 +63,29 @@ public:
     ResizeStep(const Target& target, const Node& node, const graph::Resize& resize)
         : Step(target, node, "resize"), resize_(resize) {
         shares =
-            target.shares_for(vectors_in(kernels_, node.outputs[0]) * (2 + resize.rows.taps * resize.columns.taps));
-        reserve<const float*>(resize.rows.taps);
+            target.shares_for(vectors_in(kernels_, node.outputs[0]) * (2 + resize.rows.taps + resize.columns.taps));
+        reserve<float>(resize.rows.taps > 1 ? std::size_t{1} * node.inputs[0][2].extent * node.inputs[0][3].extent : 0);
     }
 
+    // The input rows are blended first, as one long pixel where they are dense, which fills vectors at any depth.
     void run(const Frame& frame, int share) const override {
         const View &in = node_.inputs[0], &out = node_.outputs[0];
         const graph::ResizeAxis &high = resize_.rows, &wide = resize_.columns;
         const Index width = out[2].extent;
-        auto* rows = frame.scratch<const float*>(share, 0);
+        const int channels = in[3].extent, run_pixels = in[2].stride == channels ? in[2].extent : 1;
         for_each_piece(part_of(count_of(out, 3), share, shares), width, width, [&](Range run) {
             const Index row = run.begin / width, y = row % out[1].extent * high.taps,
                         x = (run.begin - row * width) * wide.taps;
-            for (int tap = 0; tap < high.taps; ++tap) {
-                rows[tap] =
-                    frame.at(in, row / out[1].extent * in[0].stride + Index{high.sources[y + tap]} * in[1].stride);
+            const Index sample = row / out[1].extent * in[0].stride;
+            Block<const float> line{frame.at(in, sample + Index{high.sources[y]} * in[1].stride), in[2].stride};
+            for (Index pixel = 0; pixel < in[2].extent && high.taps > 1; pixel += run_pixels) {
+                line = {frame.scratch(share, 0), channels};
+                kernels_.blend({frame.at(in, sample + pixel * in[2].stride), in[1].stride, &high.sources[y],
+                                &high.weights[y], high.taps, 0, 1, 1, run_pixels * channels,
+                                frame.scratch(share, 0) + pixel * channels, 0});
             }
-            kernels_.blend({rows, &high.weights[y], high.taps, &wide.sources[x], &wide.weights[x], wide.taps,
-                            in[2].stride, static_cast<int>(run.size()), out[3].extent,
+            kernels_.blend({line.data, line.pitch, &wide.sources[x], wide.taps > 1 ? &wide.weights[x] : nullptr,
+                            wide.taps, wide.taps, 1, static_cast<int>(run.size()), channels,
                             frame.at(out, offset_of(out, 3, run.begin)), out[2].stride});
         });
     }

@@ -9,10 +9,17 @@ public:
     MapStep(const Target& target, const Node& node) : Step(target, node, "map"), count_(node.outputs[0].count()) {
         const double cycles = static_cast<double>(count_) / kernels_.lanes * (1 + chain_cycles(node.chain));
         shares = target.shares_for(cycles);
-        rows = RowMap{.cycles = cycles};
+        const View& out = node.outputs[0];
+        line_axis_ = out.rank - 2;
+        for (int axis = 0; axis < out.rank - 2; ++axis) {
+            const bool is_tiny = Index{out[out.rank - 2].extent} * out.last().extent < 512;
+            if (is_tiny && out[axis].extent > out[line_axis_].extent) line_axis_ = axis;
+        }
+        if (line_axis_ == out.rank - 2) rows = RowMap{.cycles = cycles};
     }
 
-    // The last two axes are the lines and columns of each block. Threads take whole lines when there are enough.
+    // A block has the last axis as columns and, unless that would make it tiny, the one before as lines.
+    // Threads take whole lines when there are enough.
     void run(const Frame& frame, int share) const override {
         const Index width = node_.outputs[0].last().extent, lines = count_ / width;
         if (lines >= 8 * Index{shares}) return run_block(frame, part_of(lines, share, shares), {0, width});
@@ -34,9 +41,10 @@ public:
 private:
     void run_block(const Frame& frame, Range lines, Range columns) const {
         const View& out = node_.outputs[0];
-        const Index height = out.rank > 1 ? out[out.rank - 2].extent : 1;
+        const Index height = out.rank > 1 ? out[line_axis_].extent : 1;
         for_each_piece(lines, height, height, [&](Range block) {
-            const auto block_of = [&](const View& view) -> Block<void> {
+            const auto block_of = [&](View view) -> Block<void> {
+                if (view.rank > 2) std::swap(view[line_axis_], view[view.rank - 2]);
                 const Index first = offset_of(view, view.rank - 1, block.begin) + columns.begin * view.last().stride;
                 return {frame.at<void>(view, first), view.rank > 1 ? view[view.rank - 2].stride : 0,
                         view.last().stride};
@@ -52,6 +60,7 @@ private:
     }
 
     Index count_;
+    int line_axis_;
 };
 
 }  // namespace
