@@ -17,6 +17,7 @@ class Workspaces {
     struct Block {
         Bytes memory;
         std::size_t size = 0;
+        Team team;
     };
 
 public:
@@ -41,6 +42,7 @@ public:
             pool_.idle_.splice(pool_.idle_.begin(), held_);
         }
 
+        Team& team() { return held_.front().team; }
         std::byte* memory() const { return held_.front().memory.get(); }
 
     private:
@@ -72,11 +74,11 @@ public:
     }
 
     void run(std::span<const Mat> inputs, std::span<Mat> outputs, std::vector<graph::StepTime>* times) const override {
-        const Workspaces::Lease lease(workspaces_, working_bytes());
+        Workspaces::Lease lease(workspaces_, working_bytes());
         const Frame frame{
             tensors_, graph_.constants, inputs, outputs, lease.memory(), lease.memory() + arena_bytes_, scratch_bytes_};
         std::vector<double> seconds(times != nullptr ? steps_.size() : 0);
-        run_steps(steps_, frame, threads_, seconds);
+        lease.team().run(steps_, frame, threads_, seconds);
         for (std::size_t i = 0; i < seconds.size(); ++i) {
             std::vector<int> nodes(steps_[i]->nodes.size());
             std::iota(nodes.begin(), nodes.end(), steps_[i]->nodes.data() - graph_.nodes.data());

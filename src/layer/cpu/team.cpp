@@ -100,15 +100,28 @@ private:
 
 }  // namespace
 
-void run_steps(const Steps& steps, const Frame& frame, int threads, std::span<double> seconds) {
+void Team::run(const Steps& steps, const Frame& frame, int threads, std::span<double> seconds) {
     // More threads than cores would only take turns.
     const int team = std::min(threads, get_cpu_count());
     Share few[4];
     std::vector<Share> many(threads > 4 ? threads : 0);
     Share* shares = many.empty() ? few : many.data();
-    if (team == 1) return Worker(steps, frame, shares, 0).run(seconds);
+    if (team == 1 || runs_alone_ > 0) {
+        runs_alone_ -= team > 1 ? 1 : 0;
+        return Worker(steps, frame, shares, 0).run(seconds);
+    }
+    const double began = omp_get_wtime();
+    double working = 0;
 #pragma omp parallel num_threads(team)
-    Worker(steps, frame, shares, omp_get_thread_num()).run(seconds);
+    {
+        const double joined = omp_get_wtime();
+        Worker(steps, frame, shares, omp_get_thread_num()).run(seconds);
+        if (omp_get_thread_num() == 0) working = omp_get_wtime() - joined;
+    }
+    constexpr double longer_than_waking = 1e-3;
+    const bool stalled = omp_get_wtime() - began - working > std::max(longer_than_waking, working / 2);
+    runs_alone_ = stalled ? next_runs_alone_ : 0;
+    next_runs_alone_ = stalled ? std::clamp(2 * next_runs_alone_, 4, 64) : next_runs_alone_ / 2;
 }
 
 }  // namespace dunnock::cpu

@@ -45,8 +45,30 @@ void pool_row(const PoolRow r) {
 
 void pool(const PoolRow& row) { row.kind == graph::PoolKind::max ? pool_row<true>(row) : pool_row<false>(row); }
 
+#if defined(__AVX2__)
+// Pixels of up to four channels, as in an image or a flow, for which a full-width access would span cache lines.
+template <int Taps>
+void blend_narrow(const Blend b) {
+    const __m128i mask = _mm_cmplt_epi32(_mm_setr_epi32(0, 1, 2, 3), _mm_set1_epi32(b.channels));
+    // A whole store may spill into the pixels that are written next.
+    const Index spilling = b.out_pitch == b.channels ? b.outputs - 3 : 0;
+    for (Index p = 0; p < b.outputs; ++p) {
+        __m128 total{};
+        DUNNOCK_UNROLL
+        for (Index t = 0; t < Taps; ++t) {
+            const Index i = p * b.output_step + t * b.tap_step;
+            total += _mm_maskload_ps(b.in + b.sources[i] * b.pixel_pitch, mask) * b.weights[i];
+        }
+        p < spilling ? write(b.out + p * b.out_pitch, total) : _mm_maskstore_ps(b.out + p * b.out_pitch, mask, total);
+    }
+}
+#endif
+
 template <int Taps>
 void blend_taps(const Blend b) {
+#if defined(__AVX2__)
+    if (b.channels <= 4) return blend_narrow<Taps>(b);
+#endif
     for (Index p = 0; p < b.outputs; ++p) {
         const float* pixels[Taps];
         Vec weights[Taps];

@@ -225,6 +225,16 @@ DUNNOCK_INLINE void store_codes(std::int8_t* to, Ints x, Part part) {
 [[gnu::noinline]] inline Vec gather(const float* from, Index stride, int count) {
 #if defined(__AVX512F__)
     const auto offsets = reinterpret_cast<Words>(lane_numbers()) * static_cast<std::uint32_t>(stride);
+    if (stride > 0 && stride <= 4) {  // as between the channels of an image; a few permutes beat the gather instruction
+        __m512 x{};
+        for (Index first = 0, span = (count - 1) * stride + 1; first < span; first += lanes) {
+            const __mmask16 here =
+                _mm512_cmpge_epi32_mask(reinterpret_cast<__m512i>(offsets), _mm512_set1_epi32(static_cast<int>(first)));
+            x = _mm512_mask_permutexvar_ps(x, here & Part(count).mask, reinterpret_cast<__m512i>(offsets),
+                                           load(from + first, Part(span - first)).v);
+        }
+        return x;
+    }
     return _mm512_mask_i32gather_ps(Floats{}, Part(count).mask, reinterpret_cast<__m512i>(offsets), from,
                                     sizeof(float));
 #else
@@ -234,6 +244,18 @@ DUNNOCK_INLINE void store_codes(std::int8_t* to, Ints x, Part part) {
 #endif
 }
 [[gnu::noinline]] inline void scatter(float* to, Index stride, Vec x, int count) {
+#if defined(__AVX512F__)
+    if (stride >= 2 && stride <= 4) {
+        const int step = static_cast<int>(stride), reciprocal = step == 2 ? 128 : step == 3 ? 86 : 64;  // in 256ths
+        for (int first = 0; first <= (count - 1) * step; first += lanes) {
+            const Ints places = lane_numbers() + first, sources = places * reciprocal >> 8;
+            const __mmask16 here =
+                _mm512_movepi32_mask(reinterpret_cast<__m512i>((sources * step == places) & (sources < count)));
+            _mm512_mask_storeu_ps(to + first, here, _mm512_permutexvar_ps(reinterpret_cast<__m512i>(sources), x.v));
+        }
+        return;
+    }
+#endif
     for (int lane = 0; lane < count; ++lane) write(to + lane * stride, x.v[lane]);
 }
 template <typename Lanes>

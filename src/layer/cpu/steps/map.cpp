@@ -9,26 +9,21 @@ public:
     MapStep(const Target& target, const Node& node) : Step(target, node, "map"), count_(node.outputs[0].count()) {
         const double cycles = static_cast<double>(count_) / kernels_.lanes * (1 + chain_cycles(node.chain));
         shares = target.shares_for(cycles);
-        const View& out = node.outputs[0];
-        line_axis_ = out.rank - 2;
-        for (int axis = 0; axis < out.rank - 2; ++axis) {
-            const bool is_tiny = Index{out[out.rank - 2].extent} * out.last().extent < 512;
-            if (is_tiny && out[axis].extent > out[line_axis_].extent) line_axis_ = axis;
-        }
-        if (line_axis_ == out.rank - 2) rows = RowMap{.cycles = cycles};
+        views_ = node.inputs;
+        views_.push_back(node.outputs[0]);
+        if (!enlarge_blocks()) rows = RowMap{.cycles = cycles};
     }
 
-    // A block has the last axis as columns and, unless that would make it tiny, the one before as lines.
-    // Threads take whole lines when there are enough.
+    // The last two axes are the lines and columns of each block. Threads take whole lines when there are enough.
     void run(const Frame& frame, int share) const override {
-        const Index width = node_.outputs[0].last().extent, lines = count_ / width;
+        const Index width = views_.back().last().extent, lines = count_ / width;
         if (lines >= 8 * Index{shares}) return run_block(frame, part_of(lines, share, shares), {0, width});
         const Range columns = part_of(divide_up(width, panel_width), share, shares).times(panel_width);
         if (columns.size() > 0) run_block(frame, {0, lines}, {columns.begin, std::min(width, columns.end)});
     }
 
     void run_rows(const Frame& frame, int /*share*/, Range band) const override {
-        const Index width = node_.outputs[0].last().extent;
+        const Index width = views_.back().last().extent;
         for (Range left = band.times(count_ / rows->count()); left.size() > 0;) {
             const Index line = left.begin / width, column = left.begin % width;
             const Index lines = column == 0 ? std::max<Index>(1, left.size() / width) : 1,
@@ -39,19 +34,36 @@ public:
     }
 
 private:
+    // Reorders the axes where memory order would leave vectors nearly empty or blocks tiny. Returns whether it did.
+    bool enlarge_blocks() {
+        const View& out = views_.back();
+        const int columns = out.rank - 1, lines = columns - 1;
+        bool reordered = false;
+        const auto bring_longest_to = [&](int place) {
+            const auto* longest = std::max_element(&out[0], &out[place] + 1,
+                                                   [](graph::Axis a, graph::Axis b) { return a.extent < b.extent; });
+            const auto axis = static_cast<int>(longest - &out[0]);
+            if (axis == place || longest->extent < 16) return;
+            for (View& view : views_) std::swap(view[axis], view[place]);
+            reordered = true;
+        };
+        if (out[columns].extent <= 4) bring_longest_to(columns);
+        if (lines > 0 && Index{out[lines].extent} * out[columns].extent < 512) bring_longest_to(lines);
+        return reordered;
+    }
+
     void run_block(const Frame& frame, Range lines, Range columns) const {
-        const View& out = node_.outputs[0];
-        const Index height = out.rank > 1 ? out[line_axis_].extent : 1;
+        const View& out = views_.back();
+        const Index height = out.rank > 1 ? out[out.rank - 2].extent : 1;
         for_each_piece(lines, height, height, [&](Range block) {
-            const auto block_of = [&](View view) -> Block<void> {
-                if (view.rank > 2) std::swap(view[line_axis_], view[view.rank - 2]);
+            const auto block_of = [&](const View& view) -> Block<void> {
                 const Index first = offset_of(view, view.rank - 1, block.begin) + columns.begin * view.last().stride;
                 return {frame.at<void>(view, first), view.rank > 1 ? view[view.rank - 2].stride : 0,
                         view.last().stride};
             };
             Operands operands{};
             for (std::size_t i = 0; i < node_.inputs.size(); ++i) {
-                const Block<void> operand = block_of(node_.inputs[i]);
+                const Block<void> operand = block_of(views_[i]);
                 operands[i] = {operand.data, operand.pitch, operand.stride};
             }
             run_chain(kernels_, node_, node_.chain, node_.inputs[0].type, operands, block_of(out), block.size(),
@@ -60,7 +72,7 @@ private:
     }
 
     Index count_;
-    int line_axis_;
+    std::vector<View> views_;  // the inputs, then the output
 };
 
 }  // namespace
