@@ -109,6 +109,15 @@ TEST_P(Stress, AnyAllocationMayFailAndTheNetGoesOn) {
     EXPECT_GT(refusals, 100);
 }
 
+TEST(Loading, AShortLineMakesNoLargeTable) {
+    for (const char* type : {"Spectrogram", "InverseSpectrogram"}) {
+        Net net;
+        Allocations allocations;
+        TestModel::single(type, "0=4096").load(net);
+        EXPECT_LT(allocations.bytes, 1 << 18) << type;
+    }
+}
+
 class PlusOne final : public Layer {
 public:
     PlusOne() { one_blob_only = support_inplace = true; }

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <complex>
+#include <mutex>
 #include <numbers>
 
 #include "core/limits.h"
@@ -36,7 +37,14 @@ protected:
     int margin_ = 0;              // samples on each side that centre the frames
     std::vector<double> window_;  // `size_` long
     double norm_ = 1;
-    FilterPtr filter_;  // of the one-sided transform
+
+    // The one-sided transform. It can be a million times the size of the layer's line, so it is made on first use.
+    virtual FilterPtr make_transform() const = 0;
+    Value transform(Builder& b, const Value& rows) const {
+        const std::lock_guard lock(mutex_);
+        if (!filter_) filter_ = make_transform();
+        return b.linear(rows, {.filter = filter_, .scale = {}, .bias = {}});
+    }
 
     int one_sided_bins() const { return size_ / 2 + 1; }
     // e^(-2 pi i bin k / size).
@@ -74,6 +82,8 @@ protected:
 
 private:
     std::vector<Complex> roots_;
+    mutable std::mutex mutex_;
+    mutable FilterPtr filter_;
 };
 
 class Spectrogram final : public Stft {
@@ -88,8 +98,11 @@ class Spectrogram final : public Stft {
         output_ = load_choice(params, 1, "power", Output::complex, Output::power);
         border_ = static_cast<Border>(load_bounded(params, 6, "pad_type", 2, 0, 2));
         bins_ = params.flag(8, true) ? one_sided_bins() : size_;
-        filter_ = make_filter(2 * one_sided_bins(), size_,
-                              [&](int cell, int k) { return twiddle_part(cell, k) * window_[k] / norm_; });
+    }
+
+    FilterPtr make_transform() const override {
+        return make_filter(2 * one_sided_bins(), size_,
+                           [&](int cell, int k) { return twiddle_part(cell, k) * window_[k] / norm_; });
     }
 
     Shape infer(const Shape& in) const override {
@@ -123,7 +136,7 @@ class Spectrogram final : public Stft {
         const Value samples = b.reshape(in, {in[-1]});
         const Value padded = border_ == Border::constant ? b.pad(samples, 0, margin_, margin_)
                                                          : extend(b, samples, {margin_}, {margin_}, border_);
-        Value x = b.linear(padded.windows(0, frames, hop_, size_), {.filter = filter_, .scale = {}, .bias = {}});
+        Value x = transform(b, padded.windows(0, frames, hop_, size_));
         x = b.reshape(x, {frames, one_sided_bins(), 2});
         if (mirrored > 0) x = b.concat(std::array{x, conjugate(b, x.slice(1, mirrored, mirrored, -1))}, 1);
         if (output_ != Output::complex) x = b.reduce(x, graph::ReduceKind::sum_squares, 1U << 2).pick(2, 0);
@@ -140,8 +153,11 @@ class InverseSpectrogram final : public Stft {
     void load_param(const ParamDict& params) override {
         Stft::load_param(params);
         output_ = load_choice(params, 1, "returns", Output::complex, Output::imaginary);
-        filter_ = make_filter(size_, 2 * one_sided_bins(),
-                              [&](int k, int cell) { return twiddle_part(cell, k) * window_[k] * norm_ / size_; });
+    }
+
+    FilterPtr make_transform() const override {
+        return make_filter(size_, 2 * one_sided_bins(),
+                           [&](int k, int cell) { return twiddle_part(cell, k) * window_[k] * norm_ / size_; });
     }
 
     Shape infer(const Shape& in) const override {
@@ -199,8 +215,7 @@ class InverseSpectrogram final : public Stft {
     // One-sided bins [T,F,2] to the real part of the signal: a product, then an overlap-add.
     Value synthesize(Builder& b, const Value& bins, const Value& envelope) const {
         const int count = bins[0], overlap = divide_up(size_, hop_);
-        Value frames =
-            b.linear(b.reshape(bins, {count, std::int64_t{2} * bins[1]}), {.filter = filter_, .scale = {}, .bias = {}});
+        Value frames = transform(b, b.reshape(bins, {count, std::int64_t{2} * bins[1]}));
         frames = b.reshape(b.pad(frames, 1, 0, overlap * hop_ - size_), {count, overlap, hop_});
         // Hop t of the signal is the sum over r of hop r of frame t - r.
         const int hops = count + overlap - 1;
