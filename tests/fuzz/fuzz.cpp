@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include <bit>
 #include <cstring>
 #include <random>
 
@@ -97,6 +98,19 @@ bool is_stable(const Extractor& reference, const Forecast& forecast, int blob, c
     return true;
 }
 
+// The int8 code of a NaN is 0 on one back end and -127 on the other.
+bool may_have_quantized_nan(Extractor reference, Extractor cpu, const Forecast& forecast) {
+    for (int blob = 0; blob < std::ssize(forecast.shapes); ++blob) {
+        Mat plain, fast;
+        if (forecast.shapes[blob].type != DataType::int8) continue;
+        if (reference.extract(blob, plain) != 0 || cpu.extract(blob, fast) != 0) return true;
+        for (std::size_t i = 0; i < elements(plain).size(); ++i) {
+            if (plain[i] == 0 && fast[i] == -127) return true;
+        }
+    }
+    return false;
+}
+
 }  // namespace
 
 void fill_plausibly(Mat& mat, unsigned seed) {
@@ -108,12 +122,16 @@ void fill_plausibly(Mat& mat, unsigned seed) {
 }
 
 void load_weights_and_run(Net& net, std::vector<Mat> inputs, unsigned seed) {
+    std::mt19937 choose(seed);
     net.opt.backend = Backend::reference;
     net.opt.num_threads = 1;
     static const std::vector<std::string> tiers = cpu::available_tiers();
-    cpu::set_tier_cap(tiers[seed % tiers.size()]);
+    cpu::set_tier_cap(tiers[choose() % tiers.size()]);
     omp_set_max_active_levels(0);
-    const std::uint32_t floats = seed % 2 == 0 ? WeightStream::float32_tag : WeightStream::float16_tag;
+    // Any other tag starts a codebook. This one also serves as a scale, which int8 layers store as one word.
+    constexpr std::array<std::uint32_t, 3> tags{WeightStream::float32_tag, WeightStream::float16_tag,
+                                                std::bit_cast<std::uint32_t>(9.7F)};
+    const std::uint32_t floats = tags[choose() % tags.size()];
     if (net.load_model(InventedWeights(floats)) != 0 && net.load_model(InventedWeights(WeightStream::int8_tag)) != 0)
         return;
     while (inputs.size() < std::min<std::size_t>(net.input_indexes().size(), 8)) {
@@ -122,7 +140,7 @@ void load_weights_and_run(Net& net, std::vector<Mat> inputs, unsigned seed) {
 
     const Extractor untouched = fed_extractor(net, Backend::reference, inputs);
     // The work is planned for several threads, but OpenMP grants one, which takes every share.
-    net.opt.num_threads = static_cast<int>(1 + seed / 2 % 3);
+    net.opt.num_threads = static_cast<int>(1 + choose() % 3);
     Extractor reference = untouched, cpu = fed_extractor(net, Backend::cpu, inputs);
     Forecast forecast;
     if (reference.forecast(forecast) != 0) return;
@@ -138,7 +156,8 @@ void load_weights_and_run(Net& net, std::vector<Mat> inputs, unsigned seed) {
         }
         constexpr float tolerance = 0.01F;
         const std::string difference = mismatch(fast, plain, tolerance);
-        insist(difference.empty() || !is_stable(untouched, forecast, blob, plain, tolerance / 10),
+        insist(difference.empty() || !is_stable(untouched, forecast, blob, plain, tolerance / 10) ||
+                   may_have_quantized_nan(reference, cpu, forecast),
                "the cpu back end's result", format("for blob {} {}", blob, difference));
     }
 }
