@@ -12,7 +12,7 @@ from pathlib import Path
 
 import dunnock
 
-from . import layers, workloads
+from . import layers, llm, workloads
 from .case import Case, Job
 from .engines import ONNX_ENGINES
 from .race import TOLERANCES, race
@@ -29,7 +29,7 @@ def positive(text: str) -> int:
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmark.compare", description=__doc__)
-    parser.add_argument("suite", choices=DEFAULT_SECONDS)
+    parser.add_argument("suite", choices=[*DEFAULT_SECONDS, "llm"])
     parser.add_argument("names", nargs="*", help="cases to run, with * as a wildcard (default: all)")
     parser.add_argument("--threads", type=positive, default=dunnock.get_cpu_count())
     parser.add_argument("--rounds", type=positive, default=3)
@@ -64,6 +64,13 @@ def main() -> int:
     if set(args.peer or []) - set(possible_peers):
         parser.error(f"the only peer in {args.suite} is ncnn")
     peers = [peer for peer in possible_peers if peer in (args.peer or possible_peers)]
+    if args.suite == "llm":
+        if args.names or args.json or args.chart:
+            parser.error("llm takes no names, --json or --chart")
+        with tempfile.TemporaryDirectory() as folder:
+            print(describe_setup(peers, args.threads, args.precision).replace("\n", "; "), end="\n\n")
+            print(llm.report(Path(folder), args.threads, args.precision, args.rounds, benchdunnock))
+        return 0
     cases = cases_of(args.suite, benchdunnock)
     for name in args.names:
         if not any(fnmatch(case.name, name) for case in cases):

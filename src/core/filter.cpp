@@ -52,7 +52,8 @@ Filter::Filter(const FilterShape& shape, DataType type, int bits, int block)
     require(shape.groups > 0 && shape.outputs % shape.groups == 0, "{} outputs do not divide into {} groups",
             shape.outputs, shape.groups);
     Shape{shape.outputs, shape.inputs, shape.taps}.count();
-    panels_ = shape.depthwise() ? divide_up(shape.outputs, lanes) : shape.groups * divide_up(shape.group_outputs(), lanes);
+    panels_ =
+        shape.depthwise() ? divide_up(shape.outputs, lanes) : shape.groups * divide_up(shape.group_outputs(), lanes);
     if (bits != 0) {
         steps_ = static_cast<int>(divide_up(std::int64_t{shape.inputs} * bits, 32));
     } else {
@@ -143,7 +144,8 @@ void Filter::read_row(int output, std::span<float> values) const {
         for (std::size_t input = 0; input < inputs; ++input) {
             const std::size_t word = input * bits_ / 32, shift = input * bits_ % 32;
             std::uint64_t stream = read<std::uint32_t>(cells, word * lanes + lane);
-            if (shift + bits_ > 32) stream |= std::uint64_t{read<std::uint32_t>(cells, (word + 1) * lanes + lane)} << 32;
+            if (shift + bits_ > 32)
+                stream |= std::uint64_t{read<std::uint32_t>(cells, (word + 1) * lanes + lane)} << 32;
             const std::int64_t code = static_cast<std::int64_t>(stream << (64 - shift - bits_)) >> (64 - bits_);
             values[input] = static_cast<float>(code) * block_scales(index)[input / block_ * lanes + lane];
         }
@@ -152,8 +154,8 @@ void Filter::read_row(int output, std::span<float> values) const {
     const DataType cell = shape_.depthwise() ? DataType::float32 : type_;
     for (std::size_t input = 0; input < inputs; ++input) {
         for (std::size_t tap = 0; tap < taps; ++tap) {
-            const std::size_t position =
-                cell == DataType::int8 ? int8_position(inputs, input, tap, lane) : (tap * inputs + input) * lanes + lane;
+            const std::size_t position = cell == DataType::int8 ? int8_position(inputs, input, tap, lane)
+                                                                : (tap * inputs + input) * lanes + lane;
             values[input * taps + tap] = read_value(cells, cell, position);
         }
     }

@@ -89,16 +89,39 @@ void Session::compute(std::span<const int> blobs, bool on_device) {
     Request all = trace(blobs);
     require_fed(all);
     for (const int layer : all.layers) has_run_[layer] = 0;
-    std::vector<int> host_layers;
-    std::copy_if(all.layers.begin(), all.layers.end(), std::back_inserter(host_layers),
-                 [&](int layer) { return !planned || model().layers[layer].op->runs_on_host(); });
-    std::sort(host_layers.begin(), host_layers.end());
-    for (const int layer : host_layers) {
-        const std::vector<int>& inputs = model().layers[layer].inputs;
-        if (planned) compute_dense(inputs, trace(inputs));
+    std::vector<int> cuts;
+    std::copy_if(all.layers.begin(), all.layers.end(), std::back_inserter(cuts), [&](int layer) {
+        return !planned || model().layers[layer].op->runs_on_host() || extends_cache(layer);
+    });
+    std::sort(cuts.begin(), cuts.end());
+    for (const int layer : cuts) {
+        const ModelLayer& cut = model().layers[layer];
+        if (planned && !cut.op->runs_on_host()) {
+            run_apart(cut);
+            continue;
+        }
+        if (planned) compute_dense(cut.inputs, trace(cut.inputs));
         run_on_host(layer);
     }
-    if (planned) compute_dense(blobs, host_layers.empty() ? std::move(all) : trace(blobs), on_device);
+    if (planned) compute_dense(blobs, cuts.empty() ? std::move(all) : trace(blobs), on_device);
+}
+
+bool Session::extends_cache(int index) const {
+    const ModelLayer& layer = model().layers[index];
+    const BlobValue* past = layer.outputs.size() > 1 && layer.op->grows(1) ? find(layer.inputs.back()) : nullptr;
+    return past != nullptr && has_gaps(past->mat);
+}
+
+// A cache and its mask are longer at every step. With their layer in a small plan of its own, the large plans around it
+// keep their shapes, and are not made again.
+void Session::run_apart(const ModelLayer& layer) {
+    std::vector<int> steady;
+    std::copy_if(layer.inputs.begin(), layer.inputs.end(), std::back_inserter(steady), [&](int blob) {
+        const std::vector<int> layers = trace({&blob, 1}).layers;
+        return std::any_of(layers.begin(), layers.end(), [&](int index) { return model().layers[index].has_weights; });
+    });
+    compute_dense(steady, trace(steady));
+    compute_dense(layer.outputs, trace(layer.outputs));
 }
 
 std::vector<Mat> Session::extract(std::span<const int> blobs, bool raw) {

@@ -48,6 +48,8 @@ private:
     Mat host_mat(int blob);
     graph::DeviceMemory& device_memory() const;
     void run_on_host(int layer);
+    bool extends_cache(int layer) const;
+    void run_apart(const ModelLayer& layer);
     Mat hand_over(int blob, bool raw, bool may_forget);
     bool is_growing(int blob) const;
     bool plans_on_host() const;

@@ -52,11 +52,12 @@ struct Gemm {
     Epilogue epilogue;
 };
 
-// A panel of block-quantised weights, as a Filter holds it.
-struct BlockPanel {
+// Neighbouring panels of block-quantised weights, as a Filter holds them.
+struct BlockPanels {
     const std::byte* codes;
+    Index panel_bytes;
     const float* scales;
-    int bits, block, depth;
+    int bits, block, depth, columns;
 };
 
 // The same run of pixels in one or two output lines of a depthwise convolution.
@@ -191,9 +192,8 @@ struct Kernels {
     void (*encode_bf16)(Block<const float> in, Block<std::uint16_t> out, int rows, int columns);
     // An even number of steps of float32 or float16 cells, to half as many of two bfloat16 each.
     void (*pair_weights)(Weights kind, const std::byte* cells, Index steps, std::byte* pairs);
-    void (*expand_blocks)(const BlockPanel& blocks, float* panel);
-    // One dense row by the panel's first `columns`, which are the epilogue's from `column` on.
-    void (*gemv_blocks)(const BlockPanel& blocks, const float* row, const Epilogue& epilogue, int column, int columns);
+    void (*expand_blocks)(const BlockPanels& blocks, float* panels);
+    void (*gemv_blocks)(const BlockPanels& blocks, const float* dense_row, const Epilogue& epilogue);
     void (*depthwise)(const Depthwise& depthwise);
 
     // From a panel [taps][inputs][16] of float32 or float16, the positions of one row: each [inputs][16], `spacing`

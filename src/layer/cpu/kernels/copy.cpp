@@ -131,7 +131,7 @@ constexpr int reversed_lane(int lane) { return lanes - 1 - lane; }
 
 void copy_words(const CopyBox& box, const float* source, float* target) {
     const Index length = box.extent[2];
-    if (box.source[2] == 1) {
+    if (box.source[2] == 1 && length < 1024) {
         return for_each_row(box, source, target, [&](const float* from, float* to) {
             along(length, [&](Index i, auto part) { store(to + i, load(from + i, part), part); });
         });
@@ -142,7 +142,7 @@ void copy_words(const CopyBox& box, const float* source, float* target) {
             along(length, [&](Index i, auto part) { store(to + i, x, part); });
         });
     }
-    if (box.source[1] == 1 && box.extent[1] > 1) {
+    if (box.source[2] != 1 && box.source[1] == 1 && box.extent[1] > 1) {
         if (box.target[1] == length && length <= 4) {
             return (length == 2   ? thin_transpose<true, 2>
                     : length == 3 ? thin_transpose<true, 3>

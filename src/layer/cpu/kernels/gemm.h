@@ -41,8 +41,7 @@ void gemm_tiles(const Gemm& g, int row, int tiles, int column, const std::byte*&
         const Index fetch_distance = panels_ahead > 0 ? ahead - w : 0;
         const int *step = g.steps, *end = step + g.depth;
         do {
-            __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(w) + fetch_distance), 0,
-                               2);
+            fetch<2>(w, fetch_distance);
             const Index offset = *step;
             typename Format::Weight weight[Vectors];
             DUNNOCK_UNROLL

@@ -26,59 +26,87 @@ DUNNOCK_INLINE Vec code_at(const std::byte* words, int k) {
     return to_floats(reinterpret_cast<Ints>(stream << (32 - Bits)) >> (32 - Bits));
 }
 
-// Calls visit(k, step, code) for the steps from `first`, a multiple of the group, to `end`; k is the step in its group.
+// Calls visit(k, step, offset of its group's words) for the steps of one block; k is the step within its group.
 template <int Bits, typename Visit>
-DUNNOCK_INLINE void for_each_code(const std::byte* codes, Index first, Index end, Visit visit) {
+DUNNOCK_INLINE void for_each_step(const BlockPanels& p, Index first, Visit visit) {
+    const Index end = least<Index>(p.depth, first + p.block);
     for (; first + group <= end; first += group) {
-        const std::byte* words = codes + first * Bits / 32 * word_bytes;
         DUNNOCK_UNROLL
-        for (int word = 0; word < group * Bits / 32; ++word) {
-            __builtin_prefetch(
-                reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(words) + 4096 + word * word_bytes));
-        }
-        DUNNOCK_UNROLL
-        for (int k = 0; k < group; ++k) visit(k, first + k, code_at<Bits>(words, k));
+        for (int k = 0; k < group; ++k) visit(k, first + k, first * Bits / 32 * word_bytes);
     }
-    for (int k = 0; first + k < end; ++k) visit(0, first + k, code_at<Bits>(codes + first * Bits / 32 * word_bytes, k));
+    for (int k = 0; first + k < end; ++k) visit(k, first + k, first * Bits / 32 * word_bytes);
+}
+
+// Where a vector of columns starts.
+struct Columns {
+    const std::byte* codes;
+    const float* scales;
+
+    Columns() = default;
+    DUNNOCK_INLINE Columns(const BlockPanels& p, Index column)
+        : codes(p.codes + column / panel_width * p.panel_bytes + column % panel_width * 4),
+          scales(p.scales + column / panel_width * ((p.depth + p.block - 1) / p.block) * panel_width +
+                 column % panel_width) {}
+};
+
+template <int Bits>
+void expand(const BlockPanels p, float* panels) {
+    for (Index column = 0; column < p.columns; column += lanes) {
+        const Columns from(p, column);
+        float* to = panels + column / panel_width * p.depth * panel_width + column % panel_width;
+        for (Index first = 0, block = 0; first < p.depth; first += p.block, ++block) {
+            const Vec scale = load(from.scales + block * panel_width);
+            for_each_step<Bits>(p, first, [&](int k, Index step, Index words) DUNNOCK_INLINE_LAMBDA {
+                if (k * Bits % 32 < Bits) fetch(from.codes + words, 4096 + k * Bits / 32 * word_bytes);
+                store(to + step * panel_width, code_at<Bits>(from.codes + words, k) * scale);
+            });
+        }
+    }
 }
 
 template <int Bits>
-void expand(const BlockPanel p, float* panel) {
-    for (Index lane = 0; lane < panel_width; lane += lanes) {
+void gemv(const BlockPanels p, const float* row, const Epilogue& epilogue) {
+    constexpr int vectors = 4;
+    const Index last = (p.columns - 1) / lanes * lanes, ahead = (vectors * lanes + panel_width - 1) / panel_width;
+    for (Index column = 0; column < p.columns; column += vectors * lanes) {
+        Columns from[vectors];
+        Vec totals[vectors];
+        DUNNOCK_UNROLL
+        for (int v = 0; v < vectors; ++v) from[v] = Columns(p, least(column + v * lanes, last)), totals[v] = 0.0F;
         for (Index first = 0, block = 0; first < p.depth; first += p.block, ++block) {
-            const Vec scale = load(p.scales + block * panel_width + lane);
-            for_each_code<Bits>(p.codes + lane * 4, first, least<Index>(p.depth, first + p.block),
-                                [&](int, Index step, Vec code)
-                                    DUNNOCK_INLINE_LAMBDA { store(panel + step * panel_width + lane, code * scale); });
+            Vec sums[vectors][2] = {};
+            for_each_step<Bits>(p, first, [&](int k, Index step, Index words) DUNNOCK_INLINE_LAMBDA {
+                const Vec factor = row[step];
+                DUNNOCK_UNROLL
+                for (int v = 0; v < vectors; ++v) {
+                    if (k * Bits % 32 < Bits)
+                        fetch(from[v].codes + words, ahead * p.panel_bytes + k * Bits / 32 * word_bytes);
+                    const Vec sum = sums[v][0] + code_at<Bits>(from[v].codes + words, k) * factor;
+                    sums[v][0] = sums[v][1], sums[v][1] = sum;  // the two take turns
+                }
+            });
+            DUNNOCK_UNROLL
+            for (int v = 0; v < vectors; ++v) {
+                fetch(from[v].scales + block * panel_width, ahead * (p.depth / p.block) * word_bytes);
+                totals[v] = totals[v] + (sums[v][0] + sums[v][1]) * load(from[v].scales + block * panel_width);
+            }
         }
-    }
-}
-
-template <int Bits>
-void gemv(const BlockPanel p, const float* row, const Epilogue& epilogue, int column, int columns) {
-    for (int lane = 0; lane < columns; lane += lanes) {
-        const Part part(columns - lane);
-        Vec total[1][1] = {{first_sum(epilogue, column + lane, part)}};
-        for (Index first = 0, block = 0; first < p.depth; first += p.block, ++block) {
-            Vec sums[4] = {0.0F, 0.0F, 0.0F, 0.0F};
-            for_each_code<Bits>(p.codes + Index{lane} * 4, first, least<Index>(p.depth, first + p.block),
-                                [&](int k, Index step, Vec code)
-                                    DUNNOCK_INLINE_LAMBDA { sums[k % 4] = sums[k % 4] + code * row[step]; });
-            total[0][0] =
-                total[0][0] + ((sums[0] + sums[1]) + (sums[2] + sums[3])) * load(p.scales + block * panel_width + lane);
+        for (Index v = 0, at = column; v < vectors && at < p.columns; ++v, at += lanes) {
+            const Part part(p.columns - at);
+            Vec total[1][1] = {{totals[v] + first_sum(epilogue, at, part)}};
+            finish<false>(total, epilogue, 0, 0, at, part);
         }
-        finish<false>(total, epilogue, 0, 0, column + lane, part);
     }
 }
 
 }  // namespace
 
 void add_blocks(Kernels& kernels) {
-    kernels.expand_blocks = [](const BlockPanel& p, float* panel) {
-        (p.bits == 4 ? expand<4> : p.bits == 6 ? expand<6> : expand<8>)(p, panel);
+    kernels.expand_blocks = [](const BlockPanels& p, float* panels) {
+        (p.bits == 4 ? expand<4> : p.bits == 6 ? expand<6> : expand<8>)(p, panels);
     };
-    kernels.gemv_blocks = [](const BlockPanel& p, const float* row, const Epilogue& epilogue, int column, int columns) {
-        (p.bits == 4 ? gemv<4> : p.bits == 6 ? gemv<6> : gemv<8>)(p, row, epilogue, column, columns);
+    kernels.gemv_blocks = [](const BlockPanels& p, const float* row, const Epilogue& epilogue) {
+        (p.bits == 4 ? gemv<4> : p.bits == 6 ? gemv<6> : gemv<8>)(p, row, epilogue);
     };
 }
 

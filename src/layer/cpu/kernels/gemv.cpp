@@ -14,6 +14,7 @@ DUNNOCK_INLINE void add_rows(const Gemv& g, Index column) {
         const float* line = g.matrix.data + k * g.matrix.pitch + column;
         DUNNOCK_UNROLL
         for (int v = 0; v < Vectors; ++v) {
+            fetch(line + v * lanes, 8 * g.matrix.pitch * Index{sizeof(float)});
             sums[0][v] =
                 sums[0][v] + factor * (v + 1 < Vectors ? load(line + v * lanes) : load(line + v * lanes, last));
         }
@@ -37,7 +38,10 @@ void dot_columns(const Gemv& g, Index column) {
         along(g.depth, [&](Index k, auto some) DUNNOCK_INLINE_LAMBDA {
             const Vec factors = load(g.row + k, some);
             DUNNOCK_UNROLL
-            for (int i = 0; i < together; ++i) sums[first + i] = sums[first + i] + factors * load(lines[i] + k, some);
+            for (int i = 0; i < together; ++i) {
+                fetch(lines[i] + k, 2 * together * g.matrix.stride * Index{sizeof(float)});
+                sums[first + i] = sums[first + i] + factors * load(lines[i] + k, some);
+            }
         });
     }
     DUNNOCK_UNROLL

@@ -52,19 +52,22 @@ struct Fold {
 
 bool runs_along_lines(const Lines& l) { return l.count == 1 || (l.in_step == 1 && l.in_line_step != 1); }
 
-template <ReduceKind Kind>
+// `Dense` promises that vectors load directly, which keeps that test out of the loops.
+template <ReduceKind Kind, bool Dense = false>
 void reduce_lines(float scale, const Lines l, const float* centre, Index centre_step) {
+    const Index lane_step = Dense ? 1 : runs_along_lines(l) ? l.in_step : l.in_line_step;
+    if (!Dense && lane_step == 1) return reduce_lines<Kind, true>(scale, l, centre, centre_step);
     if (runs_along_lines(l)) {
         for (Index line = 0; line < l.count; ++line) {
             const float* in = l.in + line * l.in_line_step;
             const Vec shift = centre != nullptr ? centre[line * centre_step] : 0.0F;
-            const auto element = [&](Index i, auto part) { return load(in + i * l.in_step, l.in_step, part) - shift; };
+            const auto element = [&](Index i, auto part) { return load(in + i * lane_step, lane_step, part) - shift; };
             l.out[line * l.out_line_step] = Fold<Kind>::of_line(l.length, element).v[0] * scale;
         }
         return;
     }
     // Rows are taken in bands, so that each is read from memory once and in order however wide it is.
-    const Index band = greatest<Index>(16, 4096 / l.count);
+    const Index band = greatest<Index>(64, 4096 / l.count);
     for (Index first = 0; first < l.length; first += band) {
         const Index count = least(band, l.length - first);
         for (Index line = 0; line < l.count; line += lanes) {
@@ -72,8 +75,8 @@ void reduce_lines(float scale, const Lines l, const float* centre, Index centre_
             const float* in = l.in + line * l.in_line_step + first * l.in_step;
             float* out = l.out + line * l.out_line_step;
             const Vec shift = centre != nullptr ? load(centre + line * centre_step, centre_step, part) : 0.0F;
-            Vec total = Fold<Kind>::of_items(
-                count, [&](Index i) { return load(in + i * l.in_step, l.in_line_step, part) - shift; });
+            Vec total =
+                Fold<Kind>::of_items(count, [&](Index i) { return load(in + i * l.in_step, lane_step, part) - shift; });
             if (first > 0) total = Fold<Kind>::combine(load(out, l.out_line_step, part), total);
             store(out, l.out_line_step, first + count == l.length ? total * scale : total, part);
         }

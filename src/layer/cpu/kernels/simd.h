@@ -63,6 +63,13 @@ DUNNOCK_INLINE void write(void* to, T value) {
     std::memcpy(to, &value, sizeof value);
 }
 
+// Starts to load the cache line that lies `bytes` on, which need not exist.
+template <int CacheLevel = 1>
+DUNNOCK_INLINE void fetch(const void* from, Index bytes) {
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) + bytes), 0,
+                       4 - CacheLevel);
+}
+
 // A vector of floats that a scalar converts to, so that one expression serves both.
 struct Vec {
     Floats v;

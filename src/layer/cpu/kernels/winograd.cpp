@@ -103,8 +103,8 @@ void few_tiles(const WinogradFew w) {
     DUNNOCK_UNROLL
     for (int i = 0; i < size * tiles; ++i) sums[i / tiles][i % tiles] = 0.0F;
     for (Index k = 0; k < w.inputs; ++k, ahead += fetched_per_step) {
-        __builtin_prefetch(ahead, 0, 2);
-        if (!Half) __builtin_prefetch(ahead + 64, 0, 2);
+        fetch<2>(ahead, 0);
+        if (!Half) fetch<2>(ahead, 64);
         const Line<size> row = weights_at<size, 3, Row, Half>(w.panel, tap, k * panel_width);
         const float* position = in + k;
         DUNNOCK_UNROLL

@@ -154,21 +154,21 @@ private:
 
     // A row or two take the codes as they are. More share the cost of expanding them to floats.
     void multiply_blocks(Gemm gemm, int panel, float* expanded) const {
-        const bool expands = gemm.row_count > 2 || stager_.channel_step() != 1;
-        for (int column = 0; column < gemm.columns; column += panel_width, ++panel) {
-            const BlockPanel blocks{filter_.panel(panel), filter_.block_scales(panel), filter_.block_bits(),
-                                    filter_.block_length(), depth_};
-            if (expands) kernels_.expand_blocks(blocks, expanded + Index{column} * depth_);
-            for (Index row = 0; row < gemm.row_count && !expands; ++row) {
+        const BlockPanels blocks{gemm.weights,         gemm.panel_bytes,       filter_.block_scales(panel),
+                                 filter_.block_bits(), filter_.block_length(), depth_,
+                                 gemm.columns};
+        if (gemm.row_count <= 2 && stager_.channel_step() == 1) {
+            for (Index row = 0; row < gemm.row_count; ++row) {
                 kernels_.gemv_blocks(blocks, static_cast<const float*>(gemm.a) + gemm.rows[row],
-                                     from_row(gemm.epilogue, row), column,
-                                     std::min(panel_width, gemm.columns - column));
+                                     from_row(gemm.epilogue, row));
             }
+            return;
         }
+        kernels_.expand_blocks(blocks, expanded);
         gemm.weights = reinterpret_cast<const std::byte*>(expanded);
         gemm.panel_bytes = Index{depth_} * panel_width * Index{sizeof(float)};
         gemm.next_weights = nullptr;
-        if (expands) kernels_.gemm(gemm);
+        kernels_.gemm(gemm);
     }
 
     const graph::Conv& conv_;
