@@ -5,6 +5,7 @@ option(DUNNOCK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DUNNOCK_BUILD_TOOLS "Build the benchmark, the tools and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(DUNNOCK_BUILD_PYTHON "Build the Python module" OFF)
 option(DUNNOCK_BUILD_FUZZERS "Build the fuzzers, which need clang" OFF)
+option(DUNNOCK_CUDA "Build the cuda back end if the CUDA Toolkit is found" ON)
 set(DUNNOCK_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -23,6 +24,10 @@ if(DUNNOCK_SANITIZE)
     add_compile_options(-fsanitize=${DUNNOCK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
                         $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)  # checked loops cannot be vectorised
     add_link_options(-fsanitize=${DUNNOCK_SANITIZE})
+endif()
+
+if(DUNNOCK_CUDA AND CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING)
+    find_package(CUDAToolkit 12.3 QUIET)
 endif()
 
 add_subdirectory(src)

@@ -93,7 +93,7 @@ void print_header(const Settings& settings) {
     const Option& option = settings.option;
     const bool gpu = option.backend == Backend::vulkan || option.backend == Backend::cuda;
     fmt::print(stderr, "loop_count = {}\nnum_threads = {}\npowersave = 0\ngpu_device = {}\ncooling_down = {:d}\n",
-               settings.loops, option.num_threads, gpu ? 0 : -1, settings.cooling_down);
+               settings.loops, option.num_threads, gpu ? option.device_index : -1, settings.cooling_down);
 }
 
 void print_result(const Result& result) {

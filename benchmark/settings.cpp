@@ -78,9 +78,9 @@ void apply_number(CLI::App& app, int position, int value, Settings& settings) {
                               "Use taskset to choose the big or the little ones.\n",
                               value);
         case gpu_device:
-            if (value > 0) throw CLI::ValidationError("gpu device", "only device 0 can be chosen; -1 is the CPU");
-            if (value == 0 && settings.option.backend != Backend::cuda) settings.option.backend = Backend::vulkan;
-            return;
+            if (value < 0) return;
+            if (settings.option.backend != Backend::cuda) settings.option.backend = Backend::vulkan;
+            return forward_to(app, "--device", std::to_string(value));
         case cooling_down: settings.cooling_down = value != 0; return;
         default: throw CLI::ValidationError(std::to_string(value), "benchncnn's form has only five numbers");
     }
@@ -131,6 +131,7 @@ std::optional<int> parse_arguments(int argc, char** argv, Settings& settings) {
     add_choice(app, "--backend", option.backend,
                {Backend::automatic, Backend::reference, Backend::cpu, Backend::vulkan, Backend::cuda}, "");
     add_choice(app, "--precision", option.precision, {Precision::fp32, Precision::fp16, Precision::bf16}, "");
+    app.add_option("--device", option.device_index, "Which GPU")->capture_default_str();
     app.add_flag("--profile", settings.profile, "Also time each step and each kernel");
     app.add_flag("--json", settings.json, "Write the results to stdout as JSON");
     app.add_option("--export", settings.export_folder,

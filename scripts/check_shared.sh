@@ -27,5 +27,16 @@ done
 check ../shared/tools/models.py --backend reference
 check ../shared/tools/models.py --backend cpu
 check ../shared/tools/edges.py
+if [[ -e build/release/tests/cuda/libcuda.so.1 ]]; then
+    echo "On the emulated CUDA driver:"
+    (
+        export LD_LIBRARY_PATH="$PWD/build/release/tests/cuda"
+        for device in 0 1 2; do
+            build/release/tools/run_cases ../shared/conformance --backend cuda --device "$device"
+        done
+        check ../shared/tools/models.py --backend cuda
+        check ../shared/tools/models.py --backend cuda --precision fp16 squeezenet-v1.1 slanet-head
+    )
+fi
 check tools/check_graphs.py ../shared/graphs
 check tools/check_batches.py ../shared/models

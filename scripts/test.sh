@@ -9,3 +9,5 @@ cmake --build --preset release
 
 ctest --preset release
 PYTHONPATH="$PWD/build/release/python" python -m pytest -q tests/python
+# The emulated CUDA driver is there when the CUDA Toolkit is.
+LD_LIBRARY_PATH="$PWD/build/release/tests/cuda" PYTHONPATH="$PWD/build/release/python" python -m pytest -q tests/python/test_gpu.py

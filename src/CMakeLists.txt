@@ -1,7 +1,7 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/layer/cpu/kernels/")
+list(FILTER sources EXCLUDE REGEX "/layer/(cpu/kernels|cuda)/")
 
 add_library(dunnock ${sources})
 add_library(dunnock::dunnock ALIAS dunnock)
@@ -9,3 +9,6 @@ target_include_directories(dunnock PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE 
 target_link_libraries(dunnock PRIVATE OpenMP::OpenMP_CXX)
 
 add_subdirectory(layer/cpu)
+if(DUNNOCK_CUDA AND CUDAToolkit_FOUND)
+    add_subdirectory(layer/cuda)
+endif()

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-set(folders support core model api layers graph cpu)
+set(folders support core model api layers graph cpu gpu)
 list(TRANSFORM folders APPEND /*.cpp OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 
@@ -15,6 +15,9 @@ target_precompile_headers(dunnock_tests PRIVATE <gtest/gtest.h>)
 # The tests spend their time in the library.
 target_compile_options(dunnock_tests PRIVATE $<IF:$<CONFIG:Debug>,-O0,-O1>)
 add_test(NAME dunnock_tests COMMAND dunnock_tests --gtest_brief=1)
+if(TARGET dunnock_cuda AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+    add_subdirectory(cuda)
+endif()
 
 add_library(public_headers OBJECT public_headers.cpp)
 set_target_properties(public_headers PROPERTIES CXX_STANDARD 17)

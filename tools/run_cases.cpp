@@ -153,6 +153,7 @@ int run_cases(int argc, char** argv) {
     app.add_option("--threads", settings.option.num_threads, "Threads")
         ->check(CLI::Range(1, 256))
         ->capture_default_str();
+    app.add_option("--device", settings.option.device_index, "Which GPU")->capture_default_str();
     app.add_option("--every", settings.every, "Run one case in this many")->check(CLI::Range(1, INT32_MAX));
     app.add_option("--show", settings.shown, "Failures to print for each file")->capture_default_str();
     CLI11_PARSE(app, argc, argv);

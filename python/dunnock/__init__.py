@@ -3,6 +3,8 @@
 from dunnock._dunnock import (
     Blob,
     BuiltinLayer,
+    DeviceInfo,
+    DeviceMat,
     Error,
     Extractor,
     Forecast,
@@ -15,10 +17,12 @@ from dunnock._dunnock import (
     ParamDict,
     StepProfile,
     __version__,
+    best_backend,
     create_layer,
     get_cpu_count,
     get_cpu_tier,
     layer_to_index,
+    list_devices,
 )
 from dunnock._layer import DataReader, DataReaderFromEmpty, Layer
 
@@ -27,6 +31,8 @@ __all__ = [
     "BuiltinLayer",
     "DataReader",
     "DataReaderFromEmpty",
+    "DeviceInfo",
+    "DeviceMat",
     "Error",
     "Extractor",
     "Forecast",
@@ -40,8 +46,10 @@ __all__ = [
     "ParamDict",
     "StepProfile",
     "__version__",
+    "best_backend",
     "create_layer",
     "get_cpu_count",
     "get_cpu_tier",
     "layer_to_index",
+    "list_devices",
 ]

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,10 @@ struct PyMat {
 // A Mat, or an array as Mat(array) takes it.
 PyMat to_mat(nb::handle value);
 nb::list to_list(const std::vector<Mat>& mats);
+
+// A DeviceMat, or another library's CUDA tensor. None for anything else.
+std::optional<DeviceMat> to_device_mat(nb::handle value);
+Backend backend_named(nb::handle name);
 
 // ncnn's tuning switches are remembered, so that its scripts run, but the engine makes those choices itself.
 struct PyOption : Option {
@@ -80,6 +85,7 @@ auto without_gil(Work work) {
 void bind_errors(nb::module_& module);
 void bind_mat(nb::module_& module);
 void bind_option(nb::module_& module);
+void bind_device(nb::module_& module);
 void bind_layer(nb::module_& module);
 void bind_net(nb::module_& module);
 

@@ -102,6 +102,7 @@ NB_MODULE(_dunnock, module) {
     bind_errors(module);
     bind_mat(module);
     bind_option(module);
+    bind_device(module);
     bind_layer(module);
     bind_net(module);
 }

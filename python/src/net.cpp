@@ -51,9 +51,12 @@ public:
 
     int input(nb::handle blob, nb::handle value) {
         const Key key = key_of(blob);
-        PyMat fed = to_mat(value);
+        const std::optional<DeviceMat> on_device = to_device_mat(value);
+        PyMat fed = on_device ? PyMat() : to_mat(value);
         const std::lock_guard turn(turns_);
-        const Status status = with_key(key, [&](auto name) { return extractor_.input(name, fed.mat); });
+        const Status status = with_key(key, [&](auto name) {
+            return on_device ? extractor_.input(name, *on_device) : extractor_.input(name, fed.mat);
+        });
         if (status == Status::ok && (fed.owner || owners_.contains(key))) std::swap(owners_[key], fed.owner);
         return finish(status);
     }
@@ -62,6 +65,13 @@ public:
         const Key key = key_of(blob);
         PyMat result;
         run([&] { return with_key(key, [&](auto name) { return extractor_.extract(name, result.mat, type); }); });
+        return result;
+    }
+
+    DeviceMat extract_on_device(nb::handle blob) {
+        const Key key = key_of(blob);
+        DeviceMat result;
+        run([&] { return with_key(key, [&](auto name) { return extractor_.extract(name, result); }); });
         return result;
     }
 
@@ -238,6 +248,7 @@ void bind_extractor(nb::module_& module) {
             "blob"_a, "out"_a, "type"_a = 0)
         .def("extract_all",
              [](PyExtractor& self, const nb::iterable& blobs) { return self.extract_all(nb::list(blobs)); })
+        .def("extract_on_device", &PyExtractor::extract_on_device)
         .def("forecast", &PyExtractor::forecast)
         .def("set_profile", &PyExtractor::set_profile)
         .def("profile", &PyExtractor::profile)

@@ -41,19 +41,21 @@ constexpr auto ncnn_switches = std::to_array<Switch>({
 
 }  // namespace
 
+Backend backend_named(nb::handle name) {
+    return named("backend", from_str(name),
+                 {Backend::automatic, Backend::reference, Backend::cpu, Backend::vulkan, Backend::cuda});
+}
+
 void bind_option(nb::module_& module) {
     nb::class_<PyOption> option(module, "Option");
     option.def(nb::init<>())
         .def_rw("num_threads", &PyOption::num_threads)
+        .def_rw("device_index", &PyOption::device_index)
         .def_rw("lightmode", &PyOption::lightmode)
         .def_rw("use_winograd_convolution", &PyOption::use_winograd_convolution)
         .def_prop_rw(
             "backend", [](const PyOption& self) { return name_of(self.backend); },
-            [](PyOption& self, nb::handle name) {
-                self.backend =
-                    named("backend", from_str(name),
-                          {Backend::automatic, Backend::reference, Backend::cpu, Backend::vulkan, Backend::cuda});
-            })
+            [](PyOption& self, nb::handle name) { self.backend = backend_named(name); })
         .def_prop_rw(
             "precision", [](const PyOption& self) { return name_of(self.precision); },
             [](PyOption& self, nb::handle name) {

@@ -35,6 +35,7 @@ void Session::feed(int blob, const DeviceMat& value) {
     }
     feed(blob, value.shape.shape());
     values_[blob].device = value.data;
+    fed_from_device_ = true;
 }
 
 DeviceMat Session::extract_on_device(int blob) {

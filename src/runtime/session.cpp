@@ -33,6 +33,7 @@ void Session::feed(int blob, const Mat& value) {
 void Session::clear() {
     values_.clear();
     has_run_.clear();
+    fed_from_device_ = false;
 }
 
 void Session::forget_descendants(int blob) {
@@ -188,10 +189,7 @@ void Session::compute_dense(std::span<const int> blobs, Request request, bool on
     }
 
     // Those stay on the GPU for a caller who works there.
-    const auto is_on_device = [](const auto& entry) {
-        return entry.second.fed && entry.second.device.get() != nullptr;
-    };
-    if (on_device || (request.dense.size() > asked && std::any_of(values_.begin(), values_.end(), is_on_device))) {
+    if (on_device || fed_from_device_) {
         request.resident.assign(request.dense.begin() + (on_device ? 0 : asked), request.dense.end());
         std::sort(request.resident.begin(), request.resident.end());
     }

@@ -62,6 +62,7 @@ private:
     std::vector<char> has_run_;  // by layer
     std::vector<int> layer_visit_, blob_visit_;
     int visit_ = 0;
+    bool fed_from_device_ = false;
 };
 
 }  // namespace dunnock

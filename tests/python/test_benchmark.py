@@ -82,7 +82,7 @@ def test_the_profile_accounts_for_every_multiplication():
         (["--backend", "tpu"], 2, "reference,cpu"),
         ([0], 2, "--loops"),
         ([4, "--loops", 4], 2, "twice"),
-        ([1, 1, 0, 3], 2, "only device 0"),
+        ([1, 1, 0, 3, "--device", 1], 2, "given twice"),
         ([1, 1, 0, -1, 0, 7], 2, "five numbers"),
         (["parm=a.param"], 2, "param= and shape="),
         *[([f"shape={shape}"], 2, "positive extents") for shape in ["[]", "[0,1]", "[1,2,3,4,5]", "[8x8]", "[1],2"]],

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "layer/cuda/driver.h"
+#include "layer/gpu/device.h"
+
+namespace dunnock::cuda {
+
+struct Function {
+    CUfunction handle;
+    unsigned threads, shared_bytes;
+};
+
+// A context with the kernels loaded. It lasts as long as the process.
+struct Module {
+    CUcontext context = nullptr;
+    std::vector<Function> kernels;  // by gpu::Kernel, up to the GEMM
+    std::vector<Function> gemms;    // by tile
+    Function matrix_attention{};
+    bool overlaps = false;  // a launch may start before the one that it follows has ended
+};
+
+std::unique_ptr<gpu::Queue> create_queue(const Module& module);
+
+}  // namespace dunnock::cuda

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdlib>
+
+#include "support/support.h"
+
+namespace dunnock::test {
+
+// The base of suites whose tests run on each GPU back end that has a device here. So that a broken set-up cannot pass
+// as skipped tests, DUNNOCK_EXPECT_GPU may name a back end that must have one.
+class Gpu : public testing::TestWithParam<Backend> {
+protected:
+    void SetUp() override {
+        if (!list_devices(GetParam()).empty()) return;
+        const char* expected = std::getenv("DUNNOCK_EXPECT_GPU");
+        ASSERT_STRNE(expected, name_of(GetParam())) << failure_of(TestModel{"Input in 0 1 x"}, {}, option());
+        GTEST_SKIP() << "no device";
+    }
+
+    // `turn` goes round the devices.
+    static Option option(Precision precision = Precision::fp32, int turn = 0) {
+        Option option = option_for(GetParam());
+        option.precision = precision;
+        option.device_index = turn % std::max(1, static_cast<int>(list_devices(GetParam()).size()));
+        return option;
+    }
+};
+
+// The kernels of one run, each followed by a semicolon.
+inline std::string kernels_of(const TestModel& model, const std::vector<Mat>& inputs, const Option& option) {
+    Net net;
+    net.opt = option;
+    model.load(net);
+    Extractor extractor = net.create_extractor();
+    std::vector<StepProfile> steps;
+    extractor.set_profile(&steps);
+    for (std::size_t i = 0; i < inputs.size(); ++i) check(extractor.input(net.input_indexes()[i], inputs[i]));
+    Mat result;
+    check(extractor.extract(net.output_indexes().back(), result));
+    std::string names;
+    for (const StepProfile& step : steps) names += step.kernel + ";";
+    return names;
+}
+
+}  // namespace dunnock::test
