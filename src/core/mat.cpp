@@ -3,11 +3,10 @@
 #include <cstring>
 #include <utility>
 
+#include "core/block.h"
 #include "core/convert.h"
 #include "core/growing.h"
 #include "core/limits.h"
-#include "core/memory.h"
-#include "core/shape.h"
 
 namespace dunnock {
 namespace {
@@ -44,9 +43,8 @@ void Mat::assign_fields(const Mat& other) {
 }
 
 void Mat::release() {
-    // The count heads the block, one cache line before the elements.
     if (refcount != nullptr && __atomic_sub_fetch(refcount, 1, __ATOMIC_ACQ_REL) == 0) {
-        free_aligned(reinterpret_cast<std::byte*>(refcount));
+        BlockHeader::of(*this).dispose();
     }
     data = nullptr, refcount = nullptr, type = DataType::float32;
     dims = w = h = d = c = 0, n = 1;
@@ -73,11 +71,11 @@ bool Mat::describe(int rank, int width, int height, int depth, int channels, int
 void Mat::allocate(int rank, int width, int height, int depth, int channels, int count, std::size_t element_size) {
     release();
     if (!describe(rank, width, height, depth, channels, count, element_size)) return;
-    const std::uint64_t bytes = cache_line + std::uint64_t{nstep} * n * elemsize;
-    std::byte* block = bytes <= PTRDIFF_MAX ? allocate_aligned(bytes) : nullptr;
+    const std::uint64_t bytes = std::uint64_t{nstep} * n * elemsize;
+    BlockHeader* block = bytes <= PTRDIFF_MAX ? BlockHeader::create(bytes) : nullptr;
     if (block == nullptr) return release();
-    refcount = new (block) int[2]{1, 0};  // the second is for core/growing.h
-    data = block + cache_line;
+    refcount = &block->references;
+    data = block->elements();
 }
 
 void Mat::wrap(int rank, int width, int height, int depth, int channels, void* memory, std::size_t element_size) {

@@ -152,14 +152,15 @@ bool Program::claim_room(const Request& request) const {
     });
 }
 
-std::vector<BlobValue> Program::run(const Request& request, std::vector<graph::StepTime>* times) const {
+std::vector<BlobValue> Program::run(const Request& request, BlockPool& pool,
+                                    std::vector<graph::StepTime>* times) const {
     std::vector<Mat> inputs, outputs;
     inputs.reserve(input_sources_.size());
     outputs.reserve(graph_.outputs.size());
     for (const int source : input_sources_) inputs.push_back(request.sources[source].value->mat);
     for (const int index : graph_.outputs) {
         const Shape shape = Shape{graph_.tensors[index].count}.as(graph_.tensors[index].type);
-        outputs.push_back(has_device_ ? wrap(shape, nullptr) : allocate(shape));
+        outputs.push_back(has_device_ ? wrap(shape, nullptr) : pool.allocate(shape));
     }
     std::vector<graph::DeviceData> device_inputs, device_outputs(has_device_ ? outputs.size() : 0);
     if (has_device_) {
@@ -168,7 +169,7 @@ std::vector<BlobValue> Program::run(const Request& request, std::vector<graph::S
             const auto& resident = request.resident;
             if (results_[i].empty() || std::binary_search(resident.begin(), resident.end(), request.dense[i])) continue;
             Mat& output = outputs[graph_.tensors[results_[i].view().tensor].slot];
-            output = allocate(Shape::of(output));
+            output = pool.allocate(Shape::of(output));
         }
     }
     if (!graph_.nodes.empty()) plan_->run_on_device(inputs, device_inputs, outputs, device_outputs, times);

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/block.h"
 #include "graph/backend.h"
 #include "model/model.h"
 #include "runtime/blob_value.h"
@@ -37,7 +38,7 @@ public:
     // Takes the room that a run will write to. False when some has been taken since the request was made.
     bool claim_room(const Request& request) const;
     // The request's dense blobs, then its kept ones.
-    std::vector<BlobValue> run(const Request& request, std::vector<graph::StepTime>* times) const;
+    std::vector<BlobValue> run(const Request& request, BlockPool& pool, std::vector<graph::StepTime>* times) const;
 
     const graph::Graph& graph() const { return graph_; }
     std::size_t bytes_per_run() const;

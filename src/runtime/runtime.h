@@ -25,6 +25,8 @@ public:
     graph::Backend* backend(const Option& option);
     std::shared_ptr<const Program> program(const Request& request, const Option& option);
 
+    BlockPool& pool() { return *pool_; }
+
 private:
     using Key = std::vector<int>;
     struct Entry {
@@ -34,6 +36,7 @@ private:
 
     std::shared_ptr<const Model> model_;
     std::string not_ready_;
+    std::shared_ptr<BlockPool> pool_ = std::make_shared<BlockPool>();
 
     std::mutex mutex_;
     std::map<Placement, std::unique_ptr<graph::Backend>> backends_;

@@ -205,7 +205,7 @@ void Session::compute_dense(std::span<const int> blobs, Request request, bool on
             }
             program = runtime_->program(request, option);
         } while (!program->claim_room(request));
-        results = program->run(request, profile != nullptr ? &times : nullptr);
+        results = program->run(request, runtime_->pool(), profile != nullptr ? &times : nullptr);
         record(*program, times);
     } catch (...) {
         for (const int layer : request.layers) has_run_[layer] = 0;

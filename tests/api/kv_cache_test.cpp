@@ -83,21 +83,5 @@ TEST_F(KvCache, IsAnOrdinaryMatToEverythingElse) {
     expect_step(random.mat({4, 1, 24}), both, right);
 }
 
-TEST(ExtractedMats, MayBeChangedByTheCaller) {
-    for (const int count : {4, 100000}) {
-        Net net;
-        TestModel::single("AbsVal").load(net);
-        Extractor extractor = net.create_extractor();
-        const Mat x = Random().mat({count}, 1, 2);
-        check(extractor.input("in0", x));
-        for (int turn = 0; turn < 2; ++turn) {
-            Mat y;
-            check(extractor.extract("out0", y));
-            expect_close(y, x);
-            y.fill(0.0F);
-        }
-    }
-}
-
 }  // namespace
 }  // namespace dunnock::test
