@@ -15,7 +15,7 @@ check() {
 }
 
 check ../shared/tools/conform.py --backend reference
-for tier in portable avx2 avx512 avx512_vnni; do
+for tier in portable avx2 avx2_vnni avx512 avx512_vnni; do
     # The variable is a cap, so a tier that this machine lacks comes back as a lower one.
     report=$(DUNNOCK_CPU_TIER=$tier build/release/benchmark/benchdunnock --json squeezenet 2>/dev/null)
     if [[ $report != *"\"$tier\""* ]]; then

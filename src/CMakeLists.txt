@@ -5,6 +5,7 @@ list(FILTER sources EXCLUDE REGEX "/layer/(cpu/kernels|cuda)/")
 
 add_library(dunnock ${sources})
 add_library(dunnock::dunnock ALIAS dunnock)
+dunnock_compile_by_folder(dunnock)
 target_include_directories(dunnock PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 target_link_libraries(dunnock PRIVATE OpenMP::OpenMP_CXX)
 

@@ -6,6 +6,7 @@ list(TRANSFORM folders APPEND /*.cpp OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 
 add_executable(dunnock_tests ${sources})
+dunnock_compile_by_folder(dunnock_tests)
 target_include_directories(dunnock_tests PRIVATE . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(dunnock_tests PRIVATE dunnock GTest::gtest OpenMP::OpenMP_CXX)
 # For support/allocations.cpp. _Znwm is operator new.

@@ -15,7 +15,7 @@ std::string replaced(std::string text, const std::string& from, const std::strin
     return text;
 }
 
-std::string refusal(const std::string& text) {
+std::string text_refusal(const std::string& text) {
     try {
         read_text_graph(text, "m.param");
     } catch (const Error& error) {
@@ -72,33 +72,33 @@ TEST(TextGraph, AnInputIsTheFirstBlobOfItsName) {
 }
 
 TEST(TextGraph, AMistakeIsNamedWithItsLine) {
-    expect_mentions(refusal(replaced(clean, "x h 0", "x 0")), {"m.param:4", "'c'", "names 1 blobs"});
-    expect_mentions(refusal(replaced(clean, "0 1 x", "0 2 x")), {"m.param:3", "2 outputs"});
-    expect_mentions(refusal(replaced(clean, "x h", "x h g")), {"m.param:4", "'g'"});
-    expect_mentions(refusal(replaced(clean, "h y", "h y z")), {"m.param:5", "'z'"});
-    expect_mentions(refusal(replaced(clean, "h y", "h y 0 = 4")), {"m.param:5", "0=1"});
-    expect_mentions(refusal(replaced(clean, "Clip c", "Clip")), {"m.param:4", "number of outputs", "'x'"});
-    expect_mentions(refusal(replaced(clean, "0=-1.5", "32=1")), {"m.param:4", "32"});
-    expect_mentions(refusal(replaced(clean, "2,0,6", "2000000000,0,6")), {"m.param:4", "array 10", "2 items"});
-    expect_mentions(refusal(replaced(clean, ")\"", ")")), {"m.param:5", "closing quote"});
-    expect_mentions(refusal(replaced(replaced(clean, "c 1", "c -1"), "\n", "\r\n")), {"m.param:4", "-1"});
-    expect_mentions(refusal(replaced(clean, "3 3", "4 3")), {"4 layers", "after 3", "truncated"});
-    expect_mentions(refusal(replaced(clean, "3 3", "2000000000 3")), {"m.param:2", "number of layers"});
+    expect_mentions(text_refusal(replaced(clean, "x h 0", "x 0")), {"m.param:4", "'c'", "names 1 blobs"});
+    expect_mentions(text_refusal(replaced(clean, "0 1 x", "0 2 x")), {"m.param:3", "2 outputs"});
+    expect_mentions(text_refusal(replaced(clean, "x h", "x h g")), {"m.param:4", "'g'"});
+    expect_mentions(text_refusal(replaced(clean, "h y", "h y z")), {"m.param:5", "'z'"});
+    expect_mentions(text_refusal(replaced(clean, "h y", "h y 0 = 4")), {"m.param:5", "0=1"});
+    expect_mentions(text_refusal(replaced(clean, "Clip c", "Clip")), {"m.param:4", "number of outputs", "'x'"});
+    expect_mentions(text_refusal(replaced(clean, "0=-1.5", "32=1")), {"m.param:4", "32"});
+    expect_mentions(text_refusal(replaced(clean, "2,0,6", "2000000000,0,6")), {"m.param:4", "array 10", "2 items"});
+    expect_mentions(text_refusal(replaced(clean, ")\"", ")")), {"m.param:5", "closing quote"});
+    expect_mentions(text_refusal(replaced(replaced(clean, "c 1", "c -1"), "\n", "\r\n")), {"m.param:4", "-1"});
+    expect_mentions(text_refusal(replaced(clean, "3 3", "4 3")), {"4 layers", "after 3", "truncated"});
+    expect_mentions(text_refusal(replaced(clean, "3 3", "2000000000 3")), {"m.param:2", "number of layers"});
 }
 
 TEST(TextGraph, AnotherKindOfFileIsNamed) {
     std::string wide = "\xFF\xFE";
     for (const char c : clean) wide += {c, '\0'};
-    expect_mentions(refusal(wide), {"m.param", "UTF-16"});
-    expect_mentions(refusal(wide.substr(2)), {"UTF-16"});
-    expect_mentions(refusal("\xFE\xFF" + wide.substr(3, 1) + wide.substr(2)), {"UTF-16"});
-    expect_mentions(refusal(bytes_of({7767517, 1, 1})), {"load_param_bin"});
-    expect_mentions(refusal(bytes_of({0x01306B47, 77})), {"load_model"});
-    expect_mentions(refusal(bytes_of({0, 77})), {"load_model"});
-    expect_mentions(refusal("\n\n<!DOCTYPE html>"), {"web page"});
-    expect_mentions(refusal("version https://git-lfs.github.com/spec/v1"), {"LFS"});
-    expect_mentions(refusal("77675170\n"), {"starts with", "'77675170'"});
-    expect_mentions(refusal(""), {"empty"});
+    expect_mentions(text_refusal(wide), {"m.param", "UTF-16"});
+    expect_mentions(text_refusal(wide.substr(2)), {"UTF-16"});
+    expect_mentions(text_refusal("\xFE\xFF" + wide.substr(3, 1) + wide.substr(2)), {"UTF-16"});
+    expect_mentions(text_refusal(bytes_of({7767517, 1, 1})), {"load_param_bin"});
+    expect_mentions(text_refusal(bytes_of({0x01306B47, 77})), {"load_model"});
+    expect_mentions(text_refusal(bytes_of({0, 77})), {"load_model"});
+    expect_mentions(text_refusal("\n\n<!DOCTYPE html>"), {"web page"});
+    expect_mentions(text_refusal("version https://git-lfs.github.com/spec/v1"), {"LFS"});
+    expect_mentions(text_refusal("77675170\n"), {"starts with", "'77675170'"});
+    expect_mentions(text_refusal(""), {"empty"});
 }
 
 }  // namespace

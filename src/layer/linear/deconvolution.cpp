@@ -9,7 +9,7 @@ namespace dunnock {
 namespace {
 
 // A deconvolution's sizes for one input. The windows slide over the output, with a position for each input cell.
-struct Layout {
+struct TransposedLayout {
     Geometry geometry;
     FilterShape filter;
     Windows windows;
@@ -17,7 +17,7 @@ struct Layout {
 };
 
 // Adds to `sums` what one filter row makes of its group's planes.
-void scatter(const float* planes, std::span<const float> row, const Layout& layout, std::span<double> sums) {
+void scatter(const float* planes, std::span<const float> row, const TransposedLayout& layout, std::span<double> sums) {
     const std::int64_t taps = layout.filter.taps, plane = plane_of(layout.in);
     for (int tap = 0; tap < taps; ++tap) {
         const Footprint footprint(layout.windows, layout.out, tap);
@@ -96,11 +96,11 @@ private:
     }
 
     // `weights` matters only when they are dynamic.
-    Layout layout_of(const Shape& in, const Shape& weights) const {
+    TransposedLayout layout_of(const Shape& in, const Shape& weights) const {
         const Geometry geometry = dynamic_ ? geometry_.with_kernel_of(weights) : geometry_;
         const FilterShape filter = dynamic_ ? dynamic_filter(weights, geometry.taps()) : shape_;
         require_channels(in, dims_, std::int64_t{filter.inputs} * filter.groups);
-        Layout layout{geometry, filter, {}, to_volume(in, dims_), {filter.outputs}};
+        TransposedLayout layout{geometry, filter, {}, to_volume(in, dims_), {filter.outputs}};
         Shape full = layout.out;
         for (int axis = 0; axis < 3; ++axis) {
             const int length = layout.in[axis + 1], stride = geometry.stride[axis];
@@ -115,13 +115,13 @@ private:
     }
 
     void infer(std::span<const Shape> in, std::span<Shape> out) const override {
-        const Layout layout = layout_of(in[0], in[dynamic_ ? 1 : 0]);
+        const TransposedLayout layout = layout_of(in[0], in[dynamic_ ? 1 : 0]);
         check_bias(in, layout.filter);
         out[0] = from_volume(layout.out, dims_);
     }
 
     void forward(std::span<const Mat> in, std::span<Mat> out, const Option& opt) const override {
-        const Layout layout = layout_of(Shape::of(in[0]), Shape::of(in[dynamic_ ? 1 : 0]));
+        const TransposedLayout layout = layout_of(Shape::of(in[0]), Shape::of(in[dynamic_ ? 1 : 0]));
         const FilterShape& shape = layout.filter;
         const PhasedFilter filter =
             dynamic_ ? PhasedFilter(layout.geometry, shape, outputs_first(in[1], shape), has_bias_ ? in[2] : Mat())
@@ -142,7 +142,7 @@ private:
         }
     }
 
-    Value lower_dynamic(Builder& b, std::span<const Value> in, const Layout& layout) const {
+    Value lower_dynamic(Builder& b, std::span<const Value> in, const TransposedLayout& layout) const {
         const FilterShape& filter = layout.filter;
         const std::int64_t positions = plane_of(layout.in),
                            columns = std::int64_t{filter.taps} * filter.group_outputs();
@@ -156,7 +156,7 @@ private:
 
     void lower(Builder& b, std::span<const Value> in, std::span<const Shape> /*shapes*/,
                std::span<Value> out) const override {
-        const Layout layout = layout_of(in[0].shape(), in[dynamic_ ? 1 : 0].shape());
+        const TransposedLayout layout = layout_of(in[0].shape(), in[dynamic_ ? 1 : 0].shape());
         const Value y = dynamic_
                             ? lower_dynamic(b, in, layout)
                             : filter_.lower(b, b.reshape(in[0], layout.in), layout.windows, layout.out, activation_);
