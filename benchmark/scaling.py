@@ -4,6 +4,7 @@
 import argparse
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +59,7 @@ class Same(dunnock.Layer):
         return 0
 
 
-def microseconds_per_layer(graph: Graph, size: int, backend: str) -> float:
+def microseconds_per_layer(graph: Graph, size: int, backend: Any) -> float:
     lines = ["Input in 0 1 b0", *graph(size)]
     text = "\n".join(["7767517", f"{len(lines)} {2 * len(lines)}", *lines])
     weights = bytes(40 * size if graph is convolutions else 0)

@@ -9,6 +9,7 @@ import argparse
 import csv
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,7 @@ def run(net: dunnock.Net, inputs: dict[str, dunnock.Mat], blob: str) -> NDArray[
         return np.array(extractor.extract(blob)[1])
 
 
-def worst_error(folder: Path, row: dict[str, str], backend: str) -> float:
+def worst_error(folder: Path, row: dict[str, str], backend: Any) -> float:
     net = dunnock.Net()
     net.opt.backend = backend
     net.load_param(folder / "model.param")

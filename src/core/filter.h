@@ -50,7 +50,7 @@ public:
     std::shared_ptr<const Filter> quantized(std::span<const float> scales) const;
 
     const FilterShape& shape() const { return shape_; }
-    DataType type() const { return type_; }  // float32 for blocks, which stand for real values
+    DataType type() const { return type_; }   // float32 for blocks, which stand for real values
     int block_bits() const { return bits_; }  // 0 unless made of blocks
     int block_length() const { return block_; }
 

@@ -12,7 +12,8 @@ namespace {
 float compute(Op op, float x, float y, float z) {
     switch (op) {
 #define DUNNOCK_OP(name, expression) \
-    case Op::name: return expression;
+    case Op::name:                   \
+        return expression;
 #include "graph/elementwise.def"
 #undef DUNNOCK_OP
     }
