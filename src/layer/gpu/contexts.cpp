@@ -59,28 +59,35 @@ std::size_t Context::stage(std::size_t bytes, std::size_t wanted) {
 }
 
 void Context::write(const Buffer& to, std::size_t offset, const void* data, std::size_t bytes) {
-    if (to.host != nullptr) return copy_on_host(to.host + offset, data, bytes, threads);
+    if (to.host != nullptr) {
+        copy_on_host(to.host + offset, data, bytes, threads);
+        return to.flush(offset, bytes);
+    }
     for (std::size_t done = 0, count = 0; done < bytes; done += count) {
         count = std::min(piece_of(bytes), bytes - done);
         const std::size_t at = stage(count, bytes - done);
         copy_on_host(staging_->host + at, static_cast<const std::byte*>(data) + done, count, threads);
+        staging_->flush(at, count);
         queue().copy(to, offset + done, *staging_, at, count);
     }
 }
 
 void Context::read(void* data, const Buffer& from, std::size_t offset, std::size_t bytes) {
-    if (from.host != nullptr) return deliveries_.push_back({data, from.host + offset, bytes});
+    if (from.host != nullptr) return deliveries_.push_back({data, &from, offset, bytes});
     for (std::size_t done = 0, count = 0; done < bytes; done += count) {
         count = std::min(most_staging, bytes - done);
         const std::size_t at = stage(count, bytes - done);
         queue().copy(*staging_, at, from, offset + done, count);
-        deliveries_.push_back({static_cast<std::byte*>(data) + done, staging_->host + at, count});
+        deliveries_.push_back({static_cast<std::byte*>(data) + done, staging_.get(), at, count});
     }
 }
 
 void Context::finish() {
     queue().finish();
-    for (const Delivery& delivery : deliveries_) copy_on_host(delivery.to, delivery.from, delivery.bytes, threads);
+    for (const auto& [to, from, offset, bytes] : deliveries_) {
+        from->invalidate(offset, bytes);
+        copy_on_host(to, from->host + offset, bytes, threads);
+    }
     deliveries_.clear();
     staged_ = 0;
 }

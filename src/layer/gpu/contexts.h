@@ -34,8 +34,8 @@ public:
 private:
     struct Delivery {
         void* to;
-        const std::byte* from;
-        std::size_t bytes;
+        const Buffer* from;
+        std::size_t offset, bytes;
     };
 
     // Gives an offset in the staging buffer, waiting for the queue if it is full. `wanted` is the whole transfer.

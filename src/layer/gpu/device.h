@@ -26,6 +26,10 @@ class Buffer {
 public:
     virtual ~Buffer() = default;
 
+    // For memory that is not coherent: after the host writes these bytes, and before it reads them.
+    virtual void flush(std::size_t /*offset*/, std::size_t /*bytes*/) const {}
+    virtual void invalidate(std::size_t /*offset*/, std::size_t /*bytes*/) const {}
+
     std::size_t size = 0;
     // What a DeviceMat holds, and `Device::borrow` takes.
     void* handle = nullptr;

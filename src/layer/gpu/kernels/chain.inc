@@ -36,7 +36,8 @@ FN Quads apply(int op, Quads xs, Quads ys, float z) {
     switch (op) {
 #define DUNNOCK_OP(name, expression)                                    \
     case op_##name:                                                     \
-        if (every_op || IS_COMMON_OP(op_##name)) {                      \
+        if (!every_op && !IS_COMMON_OP(op_##name)) break;               \
+        if (HAS_OP(op_##name)) {                                        \
             UNROLL for (int i = 0; i < 4 * pass_rows; ++i) {            \
                 float x = xs.at[i / 4][i % 4], y = ys.at[i / 4][i % 4]; \
                 xs.at[i / 4][i % 4] = expression;                       \
@@ -58,7 +59,7 @@ FN void finish(Quads start, Place place) {
         if (operand == operand_constant) {
             UNROLL for (int i = 0; i < pass_rows; ++i) y.at[i] = vec4(args.chain.links[link].y);
         } else if (operand != operand_start) {
-            y = fetch(operand, place);
+            y = fetch(operand_slot(operand), place);
         }
         x = apply(args.chain.links[link].op, x, y, args.chain.links[link].z);
     }

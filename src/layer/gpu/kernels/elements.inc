@@ -2,6 +2,15 @@
 
 #define LARGEST_FLOAT 3.402823466e38F
 
+// What a back end may know when it compiles a kernel. One that does defines SPECIALISED, and all of these itself.
+#ifndef SPECIALISED
+#define HAS_OP(op) true
+FN int format_of(int slot) { return args.walk.layouts[slot].format; }
+FN int walk_rank() { return args.walk.rank; }
+FN int operand_slot(int operand) { return operand; }
+FN int weight_type() { return args.product.type; }
+FN bool quantizes_input() { return args.product.quantizes != 0; }
+
 // Calls `body` with the usual formats as constants, so that its loads have no branches between them and fly together.
 #define WITH_FORMAT(body, format)               \
     if (format == type_float32 + wide) {        \
@@ -11,18 +20,18 @@
     } else {                                    \
         body(format);                           \
     }
+#endif
 
 FN int divide(int n, Divider by) { return int((multiply_high(uint(n), by.magic) + uint(n)) >> by.shift); }
 FN int modulo(int n, Divider by) { return n - divide(n, by) * by.value; }
 
-FN int format_of(int slot) { return args.walk.layouts[slot].format; }
 FN int step_of(int slot) { return args.walk.layouts[slot].step; }
 FN int type_of(int format) { return format & (wide - 1); }
 
 // Where a row starts.
 FN int locate(int slot, int row) {
     int at = args.walk.layouts[slot].offset, axis = 0;
-    for (; axis < args.walk.rank - 1; ++axis) {
+    for (; axis < walk_rank() - 1; ++axis) {
         int outer = divide(row, args.walk.extents[axis]);
         at += (row - outer * args.walk.extents[axis].value) * args.walk.layouts[slot].strides[axis];
         row = outer;

@@ -32,7 +32,7 @@ FN bool is_inside(Pixel window, Pixel tap) {
 // Channels of one input pixel, or the pad value, as the weights meet them. It reads without a branch.
 FN vec4 input_quad(int format, bool inside, int at, int channel, int count) {
     vec4 x = load_quad(0, format, inside ? at : args.walk.layouts[0].offset, channel, count);
-    if (args.product.quantizes != 0) x = quantized(x, args.product.input_scale);
+    if (quantizes_input()) x = quantized(x, args.product.input_scale);
     return inside ? x : vec4(args.image.pad_value);
 }
 
@@ -83,20 +83,19 @@ FN vec4 depthwise_sums(int format, Place place) {
     Pixel window = window_of(place.row);
     int height = args.image.axes[1].taps.value, width = args.image.axes[2].taps.value;
     vec4 sums = vec4(0.0F);
-    for (int z = 0; z < args.image.axes[0].taps.value; ++z) {
-        for (int top = 0; top < height; top += 3) {
-            for (int left = 0; left < width; left += 3) {
-                UNROLL for (int i = 0; i < 9; ++i) {
-                    int y = min(top + i / 3, height - 1), x = min(left + i % 3, width - 1);
-                    Pixel tap = tap_at(z, y, x);
-                    vec4 value =
-                        input_quad(format, is_inside(window, tap), window.at + tap.at, place.column, place.count);
-                    int at = ((z * height + y) * width + x) * args.walk.quads.value + place.column / 4;
-                    vec4 weight = decode(type_float32, load_128(weights_slot, at));
-                    sums = top + i / 3 < height && left + i % 3 < width ? sums + value * weight : sums;
-                }
-            }
+    for (int z = 0, top = 0, left = 0;;) {
+        UNROLL for (int i = 0; i < 9; ++i) {
+            int y = min(top + i / 3, height - 1), x = min(left + i % 3, width - 1);
+            Pixel tap = tap_at(z, y, x);
+            vec4 value = input_quad(format, is_inside(window, tap), window.at + tap.at, place.column, place.count);
+            int at = ((z * height + y) * width + x) * args.walk.quads.value + place.column / 4;
+            vec4 weight = decode(type_float32, load_128(weights_slot, at));
+            sums = top + i / 3 < height && left + i % 3 < width ? sums + value * weight : sums;
         }
+        left = left + 3 < width ? left + 3 : 0;
+        if (left == 0) top = top + 3 < height ? top + 3 : 0;
+        if (left + top == 0) ++z;
+        if (z == args.image.axes[0].taps.value) break;
     }
     return sums;
 }
@@ -145,7 +144,7 @@ FN vec4 gemv_sums(int type, Place place) {
 // A product of few rows with one tap, which is bound by reading the weights. A team takes four outputs of one row.
 FN void run_gemv() {
     int team = divide(group(), args.lines.parts) * team_count() + own_team();
-    int quad = min(team, args.walk.quads.value - 1), type = args.product.type;
+    int quad = min(team, args.walk.quads.value - 1), type = weight_type();
     Place place = place_at(modulo(group(), args.lines.parts), 4 * quad, columns_from(quad));
     vec4 scale = scale_at(place), bias = bias_at(place);
     vec4 sums = type == type_float32    ? gemv_sums(type_float32, place)
@@ -161,11 +160,11 @@ FN void run_gemv() {
 FN void run_expand() {
     Place place = own_quad();
     if (place.row >= args.walk.rows) return;
-    int quads = quads_in_chunk(args.product.type), chunk = place.column / 4 / quads, quad = place.column / 4 % quads;
+    int quads = quads_in_chunk(weight_type()), chunk = place.column / 4 / quads, quad = place.column / 4 % quads;
     uvec4 codes = load_128(weights_slot, place.row * args.product.weight_pitch + chunk);
     vec4 weights = vec4(0.0F);
     UNROLL for (int i = 0; i < 8; ++i) {
-        if (i == quad) weights = quad_of_chunk(args.product.type, codes, i);
+        if (i == quad) weights = quad_of_chunk(weight_type(), codes, i);
     }
     store_pixel(place, weights * vec4(block_scale(place.row, chunk)));
 }
