@@ -7,6 +7,7 @@ option(DUNNOCK_BUILD_PYTHON "Build the Python module" OFF)
 option(DUNNOCK_BUILD_FUZZERS "Build the fuzzers, which need clang" OFF)
 option(DUNNOCK_CUDA "Build the cuda back end if the CUDA Toolkit is found" ON)
 option(DUNNOCK_UNITY "Compile each folder as one unit: quicker from scratch, slower after an edit" OFF)
+option(DUNNOCK_VULKAN "Build the vulkan back end, if its headers and glslang are found" ON)
 set(DUNNOCK_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -24,7 +24,8 @@ need_packages() {
 }
 
 need_build_tools() {
-    need_packages g++ cmake ninja-build ccache libcli11-dev libfmt-dev nlohmann-json3-dev libstb-dev "$@"
+    need_packages g++ cmake ninja-build ccache libcli11-dev libfmt-dev nlohmann-json3-dev libstb-dev \
+        libvulkan-dev glslang-tools spirv-tools "$@"
 }
 
 need_clang() {

@@ -2,6 +2,9 @@ find_package(GTest REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 set(folders support core model api layers graph cpu gpu)
+if(TARGET dunnock_vulkan)
+    list(APPEND folders vulkan)
+endif()
 list(TRANSFORM folders APPEND /*.cpp OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 
@@ -12,6 +15,10 @@ target_link_libraries(dunnock_tests PRIVATE dunnock GTest::gtest OpenMP::OpenMP_
 # For support/allocations.cpp. _Znwm is operator new.
 target_link_options(dunnock_tests PRIVATE LINKER:--wrap=malloc,--wrap=_Znwm)
 target_compile_definitions(dunnock_tests PRIVATE DUNNOCK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(dunnock_tests PRIVATE DUNNOCK_TEST_CACHE="${CMAKE_CURRENT_BINARY_DIR}/cache")
+if(TARGET dunnock_vulkan)
+    target_include_directories(dunnock_tests SYSTEM PRIVATE ${DUNNOCK_VULKAN_HEADERS})
+endif()
 target_precompile_headers(dunnock_tests PRIVATE <gtest/gtest.h>)
 # The tests spend their time in the library.
 target_compile_options(dunnock_tests PRIVATE $<IF:$<CONFIG:Debug>,-O0,-O1>)

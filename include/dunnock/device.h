@@ -22,6 +22,12 @@ DUNNOCK_API std::vector<DeviceInfo> list_devices(Backend backend);
 // What Backend::automatic stands for here: cuda if it starts, or else vulkan on a real GPU, or else cpu.
 DUNNOCK_API Backend best_backend();
 
+// ncnn's calls for Vulkan. The best device comes first, and Vulkan starts when it is needed and is never stopped.
+inline int get_gpu_count() { return static_cast<int>(list_devices(Backend::vulkan).size()); }
+inline int get_default_gpu_index() { return 0; }
+inline int create_gpu_instance() { return get_gpu_count() > 0 ? 0 : -1; }
+inline void destroy_gpu_instance() {}
+
 // A planar, dense tensor in a GPU's memory. Copies share the data, which may outlive the Net that made it.
 struct DeviceMat {
     DeviceMat() = default;

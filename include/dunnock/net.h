@@ -67,6 +67,8 @@ public:
     // Unloads the model. Options and registered layers stay.
     void clear();
 
+    void set_vulkan_device(int index) { opt.device_index = index; }
+
     // It copies `opt`. If the Net is not ready to run, each use of the Extractor says why.
     Extractor create_extractor() const;
 

@@ -27,6 +27,7 @@ DUNNOCK_API const char* get_cpu_tier();
 
 struct Option {
     Backend backend = Backend::cpu;
+    bool use_vulkan_compute = false;  // as in ncnn: makes `cpu` mean `vulkan`
     Precision precision = Precision::fp32;
     int device_index = 0;  // of a GPU back end: see list_devices
     int num_threads = get_cpu_count();

@@ -269,6 +269,7 @@ void bind_net(nb::module_& module) {
         .def("__enter__", [](nb::pointer_and_handle<PyNet> self) { return nb::borrow(self.h); })
         .def("__exit__", [clear](PyNet& self, const nb::args& /*exception*/) { clear(self); })
         .def_rw("opt", &PyNet::opt)
+        .def("set_vulkan_device", [](PyNet& self, int index) { self.opt.device_index = index; })
         .def("register_custom_layer", &PyNet::register_layer, "type"_a, "creator"_a, "destroyer"_a = nb::none())
         .def("load_param",
              [](PyNet& self, nb::handle source) {

@@ -5,6 +5,9 @@
 #ifdef DUNNOCK_CUDA
 #include "layer/cuda/backend.h"
 #endif
+#ifdef DUNNOCK_VULKAN
+#include "layer/vulkan/backend.h"
+#endif
 
 namespace dunnock {
 namespace {
@@ -18,6 +21,9 @@ struct Driver {
 Driver driver_of(Backend backend) {
 #ifdef DUNNOCK_CUDA
     if (backend == Backend::cuda) return {cuda::list_devices, cuda::open_device};
+#endif
+#ifdef DUNNOCK_VULKAN
+    if (backend == Backend::vulkan) return {vulkan::list_devices, vulkan::open_device};
 #endif
     fail("this build has no {} back end; use cpu or reference", name_of(backend));
 }
@@ -55,6 +61,7 @@ Placement placement_of(const Option& option) {
         static const Placement best = best_placement();
         return {best.first, best.first == Backend::cpu || option.device_index == 0 ? best.second : option.device_index};
     }
+    if (option.backend == Backend::cpu && option.use_vulkan_compute) return {Backend::vulkan, option.device_index};
     const bool gpu = option.backend == Backend::cuda || option.backend == Backend::vulkan;
     return {option.backend, gpu ? option.device_index : 0};
 }

@@ -11,6 +11,7 @@ namespace dunnock::test {
 class Gpu : public testing::TestWithParam<Backend> {
 protected:
     void SetUp() override {
+        if (GetParam() == Backend::vulkan && vulkan_sampling() > 1) GTEST_SKIP() << "left to scripts/check_vulkan.sh";
         if (!list_devices(GetParam()).empty()) return;
         const char* expected = std::getenv("DUNNOCK_EXPECT_GPU");
         ASSERT_STRNE(expected, name_of(GetParam())) << failure_of(TestModel{"Input in 0 1 x"}, {}, option());

@@ -6,6 +6,12 @@ import dunnock
 from models import graph
 
 
+@pytest.fixture(autouse=True)
+def private_cache(monkeypatch: pytest.MonkeyPatch, tmp_path_factory: pytest.TempPathFactory) -> None:
+    """Keeps compiled shaders out of the user's home."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
 @pytest.fixture(params=["reference", "cpu"])
 def net(request: pytest.FixtureRequest) -> dunnock.Net:
     net = dunnock.Net()

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <mutex>
 #include <utility>
 
@@ -54,6 +55,13 @@ void expect_close(const std::vector<Mat>& got, const std::vector<Mat>& want, flo
     }
 }
 
+int vulkan_sampling() {
+    static const std::vector<DeviceInfo> devices = list_devices(Backend::vulkan);
+    if (devices.empty()) return 0;
+    const char* setting = std::getenv("DUNNOCK_VULKAN_EVERY");
+    return setting != nullptr ? std::stoi(setting) : devices[0].software ? 100 : 1;
+}
+
 void expect_backends_agree(const TestModel& model, const std::vector<Mat>& inputs, float tolerance) {
     std::string story = model.param() + "on";
     for (const Mat& input : inputs) story += " " + to_text(Shape::of(input));
@@ -65,8 +73,9 @@ void expect_backends_agree(const TestModel& model, const std::vector<Mat>& input
             cpu::set_tier_cap(tier);
             expect_same_as(want, model, inputs, Backend::cpu, tolerance);
         }
-        static const bool vulkan = starts(Backend::vulkan), cuda = starts(Backend::cuda);
-        if (vulkan) expect_same_as(want, model, inputs, Backend::vulkan, tolerance);
+        static const bool cuda = starts(Backend::cuda);
+        if (vulkan_sampling() > 0 && std::hash<std::string>()(story) % vulkan_sampling() == 0)
+            expect_same_as(want, model, inputs, Backend::vulkan, tolerance);
         if (cuda) expect_same_as(want, model, inputs, Backend::cuda, tolerance);
     } catch (const Error& error) {
         ADD_FAILURE() << error.what() << " (at tier " << get_cpu_tier() << ")";
@@ -83,6 +92,7 @@ void expect_mentions(const std::string& message, std::initializer_list<const cha
 }  // namespace dunnock::test
 
 int main(int argc, char** argv) {
+    setenv("XDG_CACHE_HOME", DUNNOCK_TEST_CACHE, 1);  // for compiled shaders, the driver's own included
     testing::InitGoogleTest(&argc, argv);
     testing::UnitTest::GetInstance()->listeners().Append(new dunnock::test::LogCapture);
     return RUN_ALL_TESTS();

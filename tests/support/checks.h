@@ -12,6 +12,10 @@ namespace dunnock::test {
 void expect_close(const Mat& got, const Mat& want, float tolerance = 1e-4F);
 void expect_close(const std::vector<Mat>& got, const std::vector<Mat>& want, float tolerance = 1e-4F);
 
+// Vulkan gets one check in this many, or none at 0. Compiling shaders for a software driver is slow, so one gets only a
+// sample unless DUNNOCK_VULKAN_EVERY says otherwise.
+int vulkan_sampling();
+
 // Every back end that starts here, and each tier of the cpu one, gives the reference's outputs at 1 and 3 threads.
 void expect_backends_agree(const TestModel& model, const std::vector<Mat>& inputs, float tolerance = 1e-4F);
 
