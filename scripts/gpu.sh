@@ -5,10 +5,11 @@
 #   scripts/gpu.sh pack                                where there is a network: gathers into .gpu what a machine
 #                                                      without one lacks; copy that folder along with the checkout
 #
-# Logs and figures go to $OUT (default build/gpu/out). Each stage has a time limit, which keeps the whole to 10 minutes.
+# Logs and figures go to $OUT (default build/gpu/out). Each step has a time limit. GPU_BACKENDS may narrow the
+# run to cuda or to vulkan, and VULKAN_SDK may name a glslang that is new enough for cooperative matrices.
 source "$(dirname "$0")/common.sh"
 
-backends=(cuda) # another GPU back end joins every stage from here, but for `sanitize`
+read -ra backends <<<"${GPU_BACKENDS:-cuda vulkan}"
 build=$PWD/build/gpu
 out=${OUT:-$build/out}
 shared=../shared
@@ -16,11 +17,12 @@ shared=../shared
 run_cases=$build/tools/run_cases tests=$build/tests/dunnock_tests benchdunnock=$build/benchmark/benchdunnock
 
 pack() {
-    local packages=(libcli11-dev libfmt-dev libfmt9 nlohmann-json3-dev libstb-dev libstb0 libgtest-dev libgmock-dev)
+    local packages=(libcli11-dev libfmt-dev libfmt9 nlohmann-json3-dev libstb-dev libstb0 libgtest-dev libgmock-dev
+        libvulkan-dev libvulkan1 glslang-tools spirv-tools)
     need_packages "${packages[@]}"
     rm -rf .gpu && mkdir -p .gpu/wheels
-    dpkg -L "${packages[@]}" | grep -E '^/usr/(include|lib|share/cmake)/' | tar -czf .gpu/usr.tar.gz --no-recursion -T - 2>/dev/null
-    tar -czf .gpu/shared.tar.gz -C .. shared/{conformance,images,models,tools}
+    dpkg -L "${packages[@]}" | grep -E '^/usr/(bin|include|lib|share/cmake)/' | tar -czf .gpu/usr.tar.gz --no-recursion -T - 2>/dev/null
+    tar -czf .gpu/shared.tar.gz -C .. shared/{conformance,images,models,suite,tools}
     python3 -m pip download --quiet --disable-pip-version-check --no-deps --only-binary=:all: --dest .gpu/wheels \
         --python-version "${GPU_PYTHON:-3.12}" --platform manylinux_2_28_x86_64 --platform manylinux2014_x86_64 \
         'nanobind>=3,<4' ncnn
@@ -32,6 +34,7 @@ build() {
     if [[ -d .gpu ]]; then
         mkdir -p "$build/carried"
         for archive in .gpu/*.tar.gz; do tar -xzf "$archive" -C "$build/carried"; done
+        mkdir -p "$build/carried/loader" && cp "$build"/carried/usr/lib/*/libvulkan.so.1 "$build/carried/loader"
         python3 -m pip install --quiet --no-index --no-deps --upgrade --target "$build/carried/python" .gpu/wheels/*.whl
     fi
     cmake -S . -B "$build" -G Ninja -DDUNNOCK_BUILD_PYTHON=ON -DPython_EXECUTABLE="$(command -v python3)" \
@@ -59,6 +62,7 @@ check() {
             step "$backend-models-$precision" 120 python3 "$shared/tools/models.py" --backend "$backend" --precision "$precision" &
         done
     done
+    step vulkan-own-tests 120 "$tests" --gtest_brief=1 --gtest_filter='Vulkan*' &
     step layer-tests 120 "$tests" --gtest_brief=1 --gtest_filter='*Agree*-Gpu*' &
     step python-tests 120 python3 -m pytest -q -p no:cacheprovider tests/python/test_gpu.py &
 }
@@ -78,6 +82,11 @@ race() {
         step "race-$backend-512" 30 "${race[@]}" super_resolution --size 512 --loops 10
         step "race-$backend-batch-32" 130 "${race[@]}" --batch 32 --loops 10
         step "profile-$backend" 20 "$benchdunnock" --backend "$backend" --precision fp16 --profile --loops 20
+        [[ $backend == vulkan ]] || continue
+        for precision in fp32 fp16; do
+            step "race-vulkan-ncnn-$precision" 240 python3 "$shared/tools/race.py" --backend vulkan \
+                --precision "$precision" --group float --rounds 1 --at-least 2
+        done
     done
     local mobile=(--backend cuda --precision fp16 --loops 200 mobilenet_v2 resnet50)
     step race-overlap-on 10 "$benchdunnock" "${mobile[@]}"
@@ -91,6 +100,8 @@ fi
 stages=" ${*:-build check sanitize race} "
 rm -rf "$build/logs" && mkdir -p "$out" "$build/logs" && : >"$out/summary.txt"
 export PYTHONPATH=$build/python:$build/carried/python PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1
+# Vulkan's loader alone, since the other carried libraries might shadow newer ones.
+export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$build/carried/loader XDG_CACHE_HOME=$build/cache
 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader
 [[ $stages != *" build "* ]] || build
 [[ $stages != *" check "* ]] || check

@@ -16,7 +16,7 @@ mypy || status=1
 
 # Nothing is built here, so there are no precompiled headers to read.
 configure_with_python clang -B build/lint -DDUNNOCK_BUILD_FUZZERS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
-folders='(benchmark|build/lint/(src|tests)/CMakeFiles|examples|include|python|src|tests|tools)'
+folders='(benchmark|build/lint/(src|src/layer/vulkan|tests)/CMakeFiles|examples|include|python|src|tests|tools)'
 if ! run-clang-tidy -quiet -p build/lint -header-filter "^$PWD/$folders/" "${@:-^$PWD/$folders/}" &>build/lint/tidy.log; then
     grep -Ev 'clang-tidy.* -p=|warnings? generated' build/lint/tidy.log
     status=1

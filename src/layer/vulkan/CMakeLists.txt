@@ -8,7 +8,9 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB shader_parts CONFIGURE_DEPENDS shaders/* ../gpu/kernels/* ../../graph/elementwise.def)
-add_library(dunnock_vulkan OBJECT ${sources} ${CMAKE_CURRENT_BINARY_DIR}/shaders.cpp)
+add_library(dunnock_vulkan OBJECT ${sources})
+dunnock_compile_by_folder(dunnock_vulkan)
+target_sources(dunnock_vulkan PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/shaders.cpp)
 target_include_directories(dunnock_vulkan PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(dunnock_vulkan SYSTEM PUBLIC ${DUNNOCK_VULKAN_HEADERS})
 # Vulkan's structures are meant to be zero where nothing is said.

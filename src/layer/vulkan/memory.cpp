@@ -110,7 +110,7 @@ std::shared_ptr<Allocator::Block> Allocator::add_block(std::size_t bytes, Memory
         blocks_.size() >= capabilities.properties.limits.maxMemoryAllocationCount)
         check(VK_ERROR_OUT_OF_DEVICE_MEMORY, action.c_str());
 
-    const auto block = std::make_shared<Block>();
+    auto block = std::make_shared<Block>();
     block->device = &device_, block->kind = memory, block->size = bytes;
     block->buffer = device_.create(vk().CreateBuffer, vk().DestroyBuffer,
                                    {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,

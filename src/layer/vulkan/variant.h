@@ -22,7 +22,7 @@ struct Constants {
     int matrix_rows = 0, matrix_columns = 0, matrix_depth = 0, subgroup_size = 0;
     OpSet ops{};
 
-    auto operator<=>(const Constants&) const = default;
+    auto operator<=>(const Constants&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it
 };
 
 // All that tells one pipeline from another.
@@ -32,7 +32,7 @@ struct Variant {
     // What each of the shader's bindings becomes: the arguments', and then each slot's.
     std::array<std::uint8_t, 1 + gpu::slot_count> bindings{};
 
-    auto operator<=>(const Variant&) const = default;
+    auto operator<=>(const Variant&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it
 };
 
 // A launch as a device takes it.
