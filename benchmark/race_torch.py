@@ -62,7 +62,7 @@ class Network:
 
     def raw(self, *shape: int, stored: type = np.float32) -> Tensor:
         count = math.prod(shape)
-        values = np.frombuffer(self.file.read((count * np.dtype(stored).itemsize + 3) // 4 * 4), stored, count)
+        values: Any = np.frombuffer(self.file.read((count * np.dtype(stored).itemsize + 3) // 4 * 4), stored, count)
         return torch.tensor(values.reshape(shape)).to(self.device, self.dtype)
 
     def tagged(self, *shape: int) -> Tensor:

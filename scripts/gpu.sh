@@ -7,13 +7,14 @@
 #
 # Logs and figures go to $OUT (default build/gpu/out). Each step has a time limit. GPU_BACKENDS may narrow the
 # run to cuda or to vulkan, and VULKAN_SDK may name a glslang that is new enough for cooperative matrices.
+# The conformance cases, models and their checks come from $SHARED (default ../shared), or else from .gpu.
 source "$(dirname "$0")/common.sh"
 
 read -ra backends <<<"${GPU_BACKENDS:-cuda vulkan}"
 build=$PWD/build/gpu
 out=${OUT:-$build/out}
-shared=../shared
-[[ -d $shared/tools ]] || shared=$build/carried/shared
+shared=${SHARED:-../shared}
+[[ -d $shared/tools ]] || shared=$build/carried
 run_cases=$build/tools/run_cases tests=$build/tests/dunnock_tests benchdunnock=$build/benchmark/benchdunnock
 
 pack() {
@@ -22,7 +23,7 @@ pack() {
     need_packages "${packages[@]}"
     rm -rf .gpu && mkdir -p .gpu/wheels
     dpkg -L "${packages[@]}" | grep -E '^/usr/(bin|include|lib|share/cmake)/' | tar -czf .gpu/usr.tar.gz --no-recursion -T - 2>/dev/null
-    tar -czf .gpu/shared.tar.gz -C .. shared/{conformance,images,models,suite,tools}
+    tar -czf .gpu/shared.tar.gz -C "$shared" conformance images models suite tools
     python3 -m pip download --quiet --disable-pip-version-check --no-deps --only-binary=:all: --dest .gpu/wheels \
         --python-version "${GPU_PYTHON:-3.12}" --platform manylinux_2_28_x86_64 --platform manylinux2014_x86_64 \
         'nanobind>=3,<4' ncnn

@@ -16,14 +16,15 @@ struct Cut {
 
 // In clocks: each unit takes its share of the groups in turn, and the last group of a split tile reads all its sums.
 double estimate(const Traits& traits, const Tile& tile, int type, std::int64_t tiles, int splits, int split_steps) {
-    constexpr double step_overhead = 60, split_overhead = 2500, results_per_clock = 6;
+    constexpr double step_overhead = 60, group_overhead = 500, split_overhead = 2500, results_per_clock = 6;
     const double rate = type == type_float32 ? traits.float_macs
                         : type == type_int8  ? traits.int8_macs
                                              : traits.half_macs;
     const double area = tile.rows * tile.columns;
     const double arithmetic = area * tile.step_chunks * chunk_length(type) / rate;
     const double loading = (tile.rows + tile.columns) * tile.step_chunks * chunk_bytes / traits.cache_bytes;
-    const double group = split_steps * (std::max(arithmetic, loading) + step_overhead) + area / results_per_clock;
+    const double group =
+        split_steps * (std::max(arithmetic, loading) + step_overhead) + group_overhead + area / results_per_clock;
     const auto waves = static_cast<double>(divide_up(tiles * splits, traits.units));
     return waves * group + (splits > 1 ? split_overhead + splits * area * sizeof(float) / traits.cache_bytes : 0);
 }
