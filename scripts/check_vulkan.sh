@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the vulkan back end under Khronos's validation layers, on what test.sh built. Without a GPU, that is on lavapipe.
-# It takes a sample of the checks, or with "all" every one, which needs half an hour on lavapipe.
+# It takes a sample of the checks, or with "all" every one, which is slow on lavapipe.
 source "$(dirname "$0")/common.sh"
 
 need_packages mesa-vulkan-drivers vulkan-validationlayers
