@@ -7,7 +7,8 @@ need_build_tools binutils
 status=0
 for type in Release Debug; do
     build=build/kernels/$type
-    configure release -B "$build" -DCMAKE_BUILD_TYPE="$type" -DCMAKE_CXX_FLAGS_DEBUG=-O0 -DDUNNOCK_BUILD_TESTS=OFF
+    configure release -B "$build" -DCMAKE_BUILD_TYPE="$type" -DCMAKE_CXX_FLAGS_DEBUG=-O0 \
+        -DDUNNOCK_BUILD_TESTS=OFF -DDUNNOCK_BUILD_TOOLS=OFF -DDUNNOCK_CUDA=OFF
     cmake --build "$build" --target dunnock_kernels >/dev/null
     for folder in "$build"/src/layer/cpu/CMakeFiles/dunnock_*.dir; do
         tier=$(basename "$folder" .dir)
