@@ -50,8 +50,8 @@ public:
     virtual void lower(Builder& b, std::span<const Value> in, std::span<const Shape> shapes,
                        std::span<Value> out) const = 0;
 
-    // A layer whose output shapes depend on values runs its forward between plans. Its `infer` only validates, its
-    // forward allocates the outputs, and it is never lowered.
+    // A layer whose output shapes depend on values runs its forward between plans. Its `infer` gives only the shapes
+    // that it can know, its forward allocates the outputs, and it is never lowered.
     virtual bool runs_on_host() const { return false; }
 
     // Whether callers feed this output back, to come out again with more rows.

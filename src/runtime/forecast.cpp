@@ -17,10 +17,13 @@ void infer_layer(const Model& model, int index, Shapes& shapes) {
     } catch (...) {
         rethrow_for_layer(model, index, in);
     }
-    for (std::size_t i = 0; i < out.size() && !layer.op->runs_on_host(); ++i) {
-        if (!shapes[layer.outputs[i]]) shapes[layer.outputs[i]] = out[i];
+    for (std::size_t i = 0; i < out.size(); ++i) {
+        const bool depends_on_values = layer.op->runs_on_host() && out[i].empty();
+        if (!shapes[layer.outputs[i]] && !depends_on_values) shapes[layer.outputs[i]] = out[i];
     }
 }
+
+std::size_t bytes_of(const Shape& shape) { return shape.count() * shape.batch * size_of(shape.type); }
 
 // Each layer's results, from when it runs until their last consumer has.
 std::size_t peak_of_naive_run(const Model& model, const Shapes& shapes, std::vector<int> layers) {
@@ -29,8 +32,7 @@ std::size_t peak_of_naive_run(const Model& model, const Shapes& shapes, std::vec
     std::sort(layers.begin(), layers.end());
     for (const int layer : layers) {
         for (const int blob : model.layers[layer].outputs) {
-            const Shape shape = shapes[blob].value_or(Shape());
-            const std::size_t bytes = shape.count() * shape.batch * size_of(shape.type);
+            const std::size_t bytes = bytes_of(shapes[blob].value_or(Shape()));
             live += bytes;
             if (!model.blobs[blob].consumers.empty()) freed_after[model.blobs[blob].consumers.back()] += bytes;
         }
@@ -65,17 +67,22 @@ Forecast Session::forecast() {
         const Shape shape = shapes[blob].value_or(Shape());
         forecast.shapes.push_back(wrap(shape, nullptr));
         const auto& consumers = graph.blobs[blob].consumers;
-        const auto leads_to_unknown = [&](int layer) {
-            return graph.layers[layer].outputs.empty() || !shapes[graph.layers[layer].outputs[0]];
+        const auto ends_the_plan = [&](int layer) {
+            return graph.layers[layer].op->runs_on_host() || graph.layers[layer].outputs.empty() ||
+                   !shapes[graph.layers[layer].outputs[0]];
         };
         if (shape.empty() || fresh.find(blob) != nullptr) continue;
-        if (consumers.empty() || std::any_of(consumers.begin(), consumers.end(), leads_to_unknown))
-            ends.push_back(blob);
+        if (graph.layers[graph.blobs[blob].producer].op->runs_on_host()) {
+            fresh.feed(blob, forecast.shapes.back());
+            forecast.bytes += bytes_of(shape);
+            continue;
+        }
+        if (consumers.empty() || std::any_of(consumers.begin(), consumers.end(), ends_the_plan)) ends.push_back(blob);
     }
     Request request = fresh.trace(ends);
     request.dense = ends;
-    forecast.bytes = runtime_->backend(option) != nullptr ? runtime_->program(request, option)->bytes_per_run()
-                                                          : peak_of_naive_run(graph, shapes, request.layers);
+    forecast.bytes += runtime_->backend(option) != nullptr ? runtime_->program(request, option)->bytes_per_run()
+                                                           : peak_of_naive_run(graph, shapes, request.layers);
     return forecast;
 }
 

@@ -153,5 +153,19 @@ TEST_P(Extracting, AForecastNeedsOnlyShapes) {
     expect_mentions(extractor.extract("y", out).message(), {"without data"});
 }
 
+TEST_P(Extracting, AForecastSeesPastHostLayersWhoseShapesAreFixed) {
+    TestModel{"Input in 0 2 x box", "ReLU a 1 1 x h", "ROIAlign pool 2 1 h box p 0=800 1=600", "ReLU b 1 1 p y",
+              "torch.masked_select pick 2 1 y y z"}
+        .load(net);
+    Extractor extractor = net.create_extractor();
+    check(extractor.input("x", Mat(4, 3, 125, nullptr)));
+    check(extractor.input("box", Mat(4, nullptr)));
+    Forecast forecast;
+    check(extractor.forecast(forecast));
+    EXPECT_EQ(Shape::of(forecast.shapes.at(4)), (Shape{125, 600, 800}));
+    EXPECT_EQ(forecast.shapes.at(5).dims, 0);
+    EXPECT_GE(forecast.bytes, 2 * sizeof(float) * 125 * 600 * 800);
+}
+
 }  // namespace
 }  // namespace dunnock::test
