@@ -66,6 +66,7 @@ DUNNOCK_INLINE void write(void* to, T value) {
 // Starts to load the cache line that lies `bytes` on, which need not exist.
 template <int CacheLevel = 1>
 DUNNOCK_INLINE void fetch(const void* from, Index bytes) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave its array
     __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) + bytes), 0,
                        4 - CacheLevel);
 }

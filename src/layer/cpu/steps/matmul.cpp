@@ -18,7 +18,7 @@ public:
           panels_(divide_up(width_, panel_width)),
           block_panels_(std::min(panels_, std::clamp<Index>(1024 / depth_, 1, 6) * 4)),
           finisher_(kernels_, node, 2, false),
-          grid_(target.shares_for(static_cast<double>(rows_ + 4 * rows_ / height_) *
+          grid_(target.shares_for(static_cast<double>(rows_ + 4 * count_of(node.outputs[0], leading_)) *
                                   static_cast<double>(panels_ * depth_) / 2),
                 rows_, std::min<Index>(height_, 48), panels_) {
         shares = grid_.shares();
