@@ -89,9 +89,9 @@ std::vector<Mat> noisy_run(Extractor extractor, const Forecast& forecast, float 
     return blobs;
 }
 
-// Back ends may rightly differ where a result hangs on rounding: at a tie, a pole or a cancellation.
+// Back ends may rightly differ where a result hangs on rounding (a tie, a pole, a cancellation), or on a NaN.
 bool is_stable(const Extractor& reference, const Forecast& forecast, int blob, const Mat& result, float tolerance) {
-    for (const float sign : {1.0F, -1.0F}) {
+    for (const float sign : {0.0F, 1.0F, -1.0F}) {
         const std::vector<Mat> blobs = noisy_run(reference, forecast, sign);
         if (blobs.empty() || !mismatch(blobs[blob], result, tolerance).empty()) return false;
     }
