@@ -22,13 +22,6 @@ WEIGHTS = {"fp16": "", "4-bit": "18=401"}
 PROMPTS, DECODED = (32, 512), 16
 
 
-class Reference(Dunnock):
-    """The source of expected results for block-quantised weights, which the ncnn wheel decodes to garbage."""
-
-    def configure(self, opt: Any, precision: str) -> None:
-        opt.backend = "reference"
-
-
 def decoder(quantisation: str) -> str:
     """Inputs: tokens, mask, cosines, sines, then the caches. Outputs: the caches, then the result."""
     graph = GraphWriter()
@@ -104,7 +97,7 @@ def report(folder: Path, threads: int, precision: str, rounds: int, benchdunnock
         job = export(Job(Case(name, decoder(quantisation)), folder / name / name, threads, precision, 0), benchdunnock)
         check(
             [isolated(generate, Dunnock, job, 4, 2)[2]],
-            [isolated(generate, Reference if quantisation else StrictNcnn, job, 4, 2)[2]],
+            [isolated(generate, StrictNcnn, job, 4, 2)[2]],
             TOLERANCES[precision],
         )
         for prompt in PROMPTS:

@@ -38,6 +38,7 @@ private:
     // The layer is thrown away unused, so what it receives needs only the right size and type.
     Mat raw(std::int64_t count) override { return allocate(add(count, false)); }
     Mat stored(std::int64_t count) override { return allocate(add(count, true)); }
+    Mat packed(std::int64_t count) override { return allocate(add(count, false)); }
     FilterPtr filter(const FilterShape& shape) override {
         return std::make_shared<Filter>(shape, add(Shape{shape.outputs, shape.inputs, shape.taps}.count(), true).type);
     }

@@ -8,11 +8,11 @@ namespace dunnock {
 // Hands a layer its weights, one array after another.
 class DUNNOCK_API ModelBin {
 public:
-    enum Storage : int { tagged = 0, raw = 1 };
+    enum Storage : int { tagged = 0, raw = 1, packed = 2 };  // the last is for the bytes of block-quantised codes
 
     virtual ~ModelBin() = default;
 
-    // `type` is a Storage. The result is float32, or int8 for the int8 tag, and is empty on failure.
+    // `type` is a Storage. The result is float32, or int8 for the int8 tag and for packed, and is empty on failure.
     virtual Mat load(int w, int type) const = 0;
     virtual Mat load(int w, int h, int type) const;
     virtual Mat load(int w, int h, int c, int type) const;

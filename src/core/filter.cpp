@@ -80,7 +80,7 @@ FilterPtr Filter::of(const FilterShape& shape, const Mat& rows) {
 FilterPtr Filter::of_blocks(const FilterShape& shape, int bits, int block, const Mat& codes, const Mat& scales) {
     const auto row_bytes = static_cast<std::size_t>(divide_up(std::int64_t{shape.inputs} * bits, 8));
     const std::size_t blocks = divide_up(shape.inputs, block);
-    require(codes.type == DataType::int8, "block-quantised weights must have the int8 tag, not {}", codes.type);
+    require(codes.type == DataType::int8, "block-quantised weights must be int8, not {}", codes.type);
     require(codes.total() == row_bytes * shape.outputs && scales.total() == blocks * shape.outputs,
             "the block-quantised weights do not make {} outputs of {} inputs", shape.outputs, shape.inputs);
     const std::shared_ptr<Filter> filter(new Filter(shape, DataType::float32, bits, block));

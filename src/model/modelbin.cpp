@@ -7,8 +7,9 @@ namespace dunnock {
 namespace {
 
 Mat load_array(WeightReader& reader, int count, int storage) {
+    if (storage == ModelBin::packed) return reader.packed(count);
     require(storage == ModelBin::tagged || storage == ModelBin::raw,
-            "weights are loaded as type 0 (tagged) or 1 (raw), not {}", storage);
+            "weights are loaded as type 0 (tagged), 1 (raw) or 2 (packed), not {}", storage);
     const Mat array = storage == ModelBin::raw ? reader.raw(count) : reader.stored(count);
     return array.type == DataType::int8 ? array : converted(array);
 }

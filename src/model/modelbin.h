@@ -30,6 +30,7 @@ public:
 
     Mat raw(std::int64_t count) override;
     Mat stored(std::int64_t count) override { return next(count, ModelBin::tagged); }
+    Mat packed(std::int64_t count) override { return next(count, ModelBin::packed); }
     // The arrays read so far.
     const std::vector<Mat>& arrays() const { return arrays_; }
 

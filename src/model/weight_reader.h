@@ -15,6 +15,8 @@ public:
     virtual Mat raw(std::int64_t count) = 0;
     // A tagged array as it is stored: float32, float16 or int8. A codebook gives float32.
     virtual Mat stored(std::int64_t count) = 0;
+    // The bytes of block-quantised codes, as int8.
+    virtual Mat packed(std::int64_t count) = 0;
     // A tagged array as a Filter of the stored type.
     virtual FilterPtr filter(const FilterShape& shape);
 

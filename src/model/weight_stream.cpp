@@ -1,5 +1,7 @@
 #include "model/weight_stream.h"
 
+#include <cstring>
+
 #include "core/limits.h"
 #include "model/source.h"
 
@@ -77,6 +79,19 @@ Mat WeightStream::codebook(std::int64_t count) {
 Mat WeightStream::stored(std::int64_t count) {
     const std::optional<DataType> type = tag();
     return type ? array(count, *type) : codebook(count);
+}
+
+Mat WeightStream::packed(std::int64_t count) {
+    expect(count, DataType::int8);
+    std::uint32_t first = 0;
+    read(&first, sizeof first);
+    if (first == int8_tag) return array(count, DataType::int8);
+    Mat codes = allocate(Shape{count}.as(DataType::int8));
+    const std::size_t known = std::min(sizeof first, codes.total());
+    std::memcpy(codes.data, &first, known);
+    read(static_cast<std::byte*>(codes.data) + known, codes.total() - known);
+    skip_padding();
+    return codes;
 }
 
 FilterPtr WeightStream::filter(const FilterShape& shape) {

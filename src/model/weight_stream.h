@@ -17,6 +17,8 @@ public:
 
     Mat raw(std::int64_t count) override { return array(count, DataType::float32); }
     Mat stored(std::int64_t count) override;
+    // ncnn's releases store these bare. Files from its source of mid-2026 have the int8 tag before them.
+    Mat packed(std::int64_t count) override;
     // Holds only a few panels of the file's order at a time.
     FilterPtr filter(const FilterShape& shape) override;
 

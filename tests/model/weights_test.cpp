@@ -1,3 +1,6 @@
+#include <numeric>
+
+#include "core/convert.h"
 #include "model/weight_stream.h"
 #include "support/files.h"
 #include "support/filters.h"
@@ -75,6 +78,20 @@ TEST(Weights, ASizeThatTheSourceCannotBackIsRefused) {
 TEST(Weights, Int8IsRefusedWhereFloatsAreNeeded) {
     const Trickle source(TestModel().int8(mat({1}, {1})).weights());
     EXPECT_THROW(WeightStream(source).tagged(1), Error);
+}
+
+TEST(Weights, PackedCodesReadAlikeWithAndWithoutTheInt8Tag) {
+    for (int count = 1; count <= 9; ++count) {
+        Mat codes = allocate({count});
+        std::iota(&codes[0], &codes[0] + count, -3.0F);
+        const std::string tagged = TestModel().int8(codes).raw(mat({1}, {7})).weights();
+        for (const std::string& bytes : {tagged, tagged.substr(4)}) {
+            const Trickle source(bytes);
+            WeightStream stream(source);
+            expect_close(converted(stream.packed(count)), codes, 0);
+            EXPECT_EQ(stream.raw(1)[0], 7);
+        }
+    }
 }
 
 TEST(ModelBin, GivesShapedFloatsOrAnEmptyMat) {

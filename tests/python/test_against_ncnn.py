@@ -92,7 +92,7 @@ CASES = [
 ]
 
 
-def run(engine, backend, line, inputs, outputs):
+def run(engine, backend, line, inputs, outputs, weights):
     module = importlib.import_module(engine)
     kind, _, params = line.partition(" ")
     ins, outs = [f"in{i}" for i in range(len(inputs))], [f"out{i}" for i in range(outputs)]
@@ -106,7 +106,7 @@ def run(engine, backend, line, inputs, outputs):
         net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False
         net.opt.use_packing_layout = False
     assert net.load_param_mem("\n".join(["7767517", f"{len(lines)} {len(ins + outs)}", *lines, ""])) == 0
-    assert net.load_model(os.devnull) == 0
+    assert net.load_model(str(weights)) == 0
     with net.create_extractor() as extractor:
         mats = [module.Mat(array).clone() for array in inputs]
         for name, mat in zip(ins, mats, strict=True):
@@ -115,11 +115,34 @@ def run(engine, backend, line, inputs, outputs):
         return [floats() if mat.empty() else np.array(mat) for mat in results]
 
 
-@pytest.mark.parametrize(("line", "inputs", "outputs"), CASES, ids=[case[0][:40] for case in CASES])
-def test_layer_gives_what_ncnn_gives(line, inputs, outputs):
+def expect_ncnns_results(line, inputs, outputs, weights, tolerance=1e-4):
     # ncnn has a process of its own, since it brings its own OpenMP and may crash.
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
-        wanted = child.submit(run, "ncnn", None, line, inputs, outputs).result()
+        wanted = child.submit(run, "ncnn", None, line, inputs, outputs, weights).result()
     for backend in ("reference", "cpu"):
-        for got, want in zip(run("dunnock", backend, line, inputs, outputs), wanted, strict=True):
-            np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-4, strict=True)
+        for got, want in zip(run("dunnock", backend, line, inputs, outputs, weights), wanted, strict=True):
+            np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance, strict=True)
+
+
+@pytest.mark.parametrize(("line", "inputs", "outputs"), CASES, ids=[case[0][:40] for case in CASES])
+def test_layer_gives_what_ncnn_gives(line, inputs, outputs):
+    expect_ncnns_results(line, inputs, outputs, os.devnull)
+
+
+@pytest.mark.parametrize("factors", [0, 1])
+@pytest.mark.parametrize("bits", [4, 6, 8])
+@pytest.mark.parametrize("layer", ["Gemm", "MultiHeadAttention"])
+def test_block_weights_give_what_ncnn_gives(tmp_path, layer, bits, factors):
+    width, matrices = 37, 1 if layer == "Gemm" else 4
+    code_bytes = width * -(-width * bits // 8)
+    parts = []
+    for _ in range(matrices):
+        parts += [random.bytes(code_bytes), bytes(-code_bytes % 4)]
+        parts += [noise(width, low=-0.1, high=0.1).tobytes()] * (layer != "Gemm")
+    parts += [(noise(matrices * width * 2, low=4, high=8) * 2**bits).tobytes()]
+    parts += [noise(matrices * width * factors, low=0.5, high=1).tobytes()]
+    (tmp_path / "m.bin").write_bytes(b"".join(parts))
+    sizes = f"3=1 5=1 6=1 8={width} 9={width} 10=-1" if layer == "Gemm" else f"0={width} 2={width * width}"
+    # With 8-bit codes ncnn is itself about 1% from the exact product.
+    tolerance = 1e-2 if bits == 8 else 1e-4
+    expect_ncnns_results(f"{layer} {sizes} 18={bits}{factors}0", [noise(5, width)], 1, tmp_path / "m.bin", tolerance)

@@ -39,7 +39,7 @@ void Weights::read(WeightReader& reader, const FilterShape& shape, const Quantiz
         return;
     }
     block_shape_ = shape;
-    block_codes_ = reader.stored(shape.outputs * divide_up(std::int64_t{shape.inputs} * mode.bits, 8));
+    block_codes_ = reader.packed(shape.outputs * divide_up(std::int64_t{shape.inputs} * mode.bits, 8));
 }
 
 void Weights::read_scales(WeightReader& reader, const Quantization& mode, int int8_scales, Grain grain) {
