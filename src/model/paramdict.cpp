@@ -82,7 +82,10 @@ std::vector<float> ParamDict::floats(int id) const {
     if (entry == nullptr) return {};
     std::vector<float> values;
     for (const double item : entry->items) {
-        values.push_back(entry->kind == Kind::words ? word_as_float(static_cast<int>(item)) : static_cast<float>(item));
+        const float value =
+            entry->kind == Kind::words ? word_as_float(static_cast<int>(item)) : static_cast<float>(item);
+        // Only some back ends keep denormals, and a threshold must mean the same on all.
+        values.push_back(std::fpclassify(value) == FP_SUBNORMAL ? 0 : value);
     }
     return values;
 }

@@ -106,5 +106,11 @@ TEST(ParamDict, SetReplacesAndTakesUntypedIntArrays) {
     expect_mentions(params.take_fault(), {"32"});
 }
 
+TEST(ParamDict, ADenormalIsZero) {
+    ParamDict params;
+    params.set(0, -3e-41F);
+    EXPECT_EQ(params.get(0, 1.0F), 0);
+}
+
 }  // namespace
 }  // namespace dunnock::test
