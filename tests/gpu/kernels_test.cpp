@@ -48,6 +48,21 @@ TEST_P(Gpu, ConvolutionsAreExactOnWholeNumbers) {
     }
 }
 
+// A thread takes a run of outputs, whose length depends on the stride and the dilation.
+TEST_P(Gpu, DepthwiseConvolutionsAreExactAtEveryStrideAndDilation) {
+    for (int seed = 0; seed < 30 && !HasFailure(); ++seed) {
+        Random random(seed);
+        const int channels = random.pick({6, 8}), width = random.integer(1, 7), height = random.integer(1, 3);
+        const int weights = channels * width * height;
+        TestModel model = TestModel::single(
+            "ConvolutionDepthWise", format("0={} 1={} 11={} 2={} 3={} 4={} 6={} 7={} 9=1", channels, width, height,
+                                           1 + seed % 3, 1 + seed / 3 % 5, random.integer(0, 3), weights, channels));
+        model.tagged(whole(random, {weights}, 3));
+        const Shape image = batched({channels, random.integer(7, 9), random.integer(19, 30)}, random.pick({1, 2}));
+        expect_right(model, {whole(random, image, 4)}, option(Precision::fp32), 0);
+    }
+}
+
 TEST_P(Gpu, DeepProductsAreSplitAndStayExact) {
     for (int seed = 0; seed < 6; ++seed) {
         Random random(seed);

@@ -42,7 +42,7 @@ TEST_P(VulkanResults, RandomGraphsAgreeWithTheReference) {
 TEST_P(VulkanResults, ProductsAreExactOnEveryTileAndInEveryType) {
     Random random(1);
     std::string kernels;
-    for (const auto& [side, inputs, outputs] : {std::array{3, 301, 30}, {10, 21, 62}, {15, 5, 29}, {22, 18, 127}}) {
+    for (const auto& [side, inputs, outputs] : {std::array{3, 301, 30}, {7, 21, 126}, {21, 5, 29}, {22, 18, 127}}) {
         const Mat image = whole(random, {inputs, side, side + 1});
         expect_agreement(convolution(random, inputs, outputs, 3, false), {image}, 0);
         expect_agreement(convolution(random, inputs, outputs, 3, false), {image}, 0, Precision::fp16);
@@ -50,7 +50,7 @@ TEST_P(VulkanResults, ProductsAreExactOnEveryTileAndInEveryType) {
         kernels += kernels_of(convolution(random, inputs, outputs, 3, false), {image}, option());
     }
     if (GetParam() || !list_devices(Backend::vulkan)[0].software) return;  // other devices make other choices
-    expect_mentions(kernels, {"32x32", "64x64", "128x32", "128x64", "split"});
+    expect_mentions(kernels, {"64x128", "256x32", "128x64", "split"});
 }
 
 TEST_P(VulkanResults, ALaunchMayHaveMoreGroupsThanADispatch) {

@@ -20,15 +20,20 @@ target_link_libraries(dunnock PRIVATE ${CMAKE_DL_LIBS})
 set_property(SOURCE ../../runtime/devices.cpp TARGET_DIRECTORY dunnock APPEND PROPERTY COMPILE_DEFINITIONS DUNNOCK_VULKAN)
 
 set(glslang ${DUNNOCK_GLSLANG} --quiet --target-env vulkan1.1 -g0 -I${PROJECT_SOURCE_DIR}/src)
-# Inlining and unrolling are left to the driver, which knows the constants. These passes only make a module smaller.
-set(shrink --eliminate-dead-branches --eliminate-dead-functions --eliminate-local-single-block
-           --eliminate-local-single-store --merge-blocks --eliminate-dead-code-aggressive --eliminate-dead-const)
+
+# The modules are inlined here because a driver would do it for each pipeline, before it prunes by the constants.
+# -O would also rewrite arithmetic, which spoils the range reduction of sin.
+set(prune --ccp --eliminate-dead-branches --merge-blocks --eliminate-dead-code-aggressive)
+set(passes --eliminate-dead-branches --merge-return --inline-entry-points-exhaustive --eliminate-dead-functions
+           --private-to-local --scalar-replacement=0 --convert-local-access-chains --eliminate-local-single-block
+           --eliminate-local-single-store --ssa-rewrite ${prune} --ssa-rewrite --redundancy-elimination ${prune}
+           --eliminate-dead-inserts --vector-dce --eliminate-dead-code-aggressive --compact-ids)
 
 function(dunnock_add_shader name source)
     add_custom_command(
         OUTPUT ${name}.inc
         COMMAND ${glslang} -DKERNEL_${name} ${ARGN} -o ${name}.spv ${CMAKE_CURRENT_SOURCE_DIR}/shaders/${source}
-        COMMAND ${DUNNOCK_SPIRV_OPT} --target-env=vulkan1.1 ${shrink} ${name}.spv -o ${name}.spv
+        COMMAND ${DUNNOCK_SPIRV_OPT} --target-env=vulkan1.1 ${passes} ${name}.spv -o ${name}.spv
         COMMAND ${CMAKE_COMMAND} -DINPUT=${name}.spv -DOUTPUT=${name}.inc -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
         DEPENDS ${shader_parts} embed.cmake
         VERBATIM)
@@ -44,14 +49,16 @@ foreach(line IN LISTS kernels)
     dunnock_add_shader(${CMAKE_MATCH_1} kernel.comp -DRUN=${CMAKE_MATCH_2} -DEVERY_OP=${CMAKE_MATCH_3} -DSCRATCH=${CMAKE_MATCH_4})
 endforeach()
 dunnock_add_shader(gemm gemm.comp)
-dunnock_add_shader(gemm_dots gemm.comp)
+dunnock_add_shader(gemm_dots gemm.comp -DDOTS)
+dunnock_add_shader(gemm_staged gemm.comp -DSTAGED)
+dunnock_add_shader(gemm_staged_dots gemm.comp -DSTAGED -DDOTS)
 
-execute_process(COMMAND ${glslang} -DKERNEL_gemm_matrices -o probe.spv ${CMAKE_CURRENT_SOURCE_DIR}/shaders/gemm.comp
+execute_process(COMMAND ${glslang} -DSTAGED -DMATRICES -o probe.spv ${CMAKE_CURRENT_SOURCE_DIR}/shaders/gemm.comp
                 WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} RESULT_VARIABLE too_old OUTPUT_QUIET ERROR_QUIET)
 if(too_old)
     message(STATUS "The vulkan back end will not use cooperative matrices, which ${DUNNOCK_GLSLANG} cannot compile")
 else()
-    dunnock_add_shader(gemm_matrices gemm.comp)
+    dunnock_add_shader(gemm_matrices gemm.comp -DSTAGED -DMATRICES)
 endif()
 
 file(CONFIGURE OUTPUT shaders.cpp CONTENT [[

@@ -137,7 +137,8 @@ gpu::Traits Capabilities::traits() const {
     traits.cache_bytes = matrix.rows != 0 ? 32 : discrete ? 16 : 8;
     traits.tiles = {{64, 64, 4}, {32, 32, 4}, {128, 32, 4}};
     // 64 sums for each thread would not leave a phone's GPU enough registers.
-    if (discrete || software || matrix.rows != 0) traits.tiles.push_back({128, 64, 4});
+    if (discrete || matrix.rows != 0) traits.tiles.push_back({128, 64, 4});
+    if (software && !discrete) traits.tiles = {{128, 64, 4}, {64, 128, 4}, {256, 32, 4}};
     traits.float16 = true;  // storage needs no feature
     traits.half_macs = matrix.rows != 0 ? 256 : traits.float_macs;
     traits.int8_macs = integer_dots ? 256 : traits.float_macs;

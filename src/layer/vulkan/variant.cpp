@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "layer/gpu/adapt.h"
+#include "layer/gpu/planner/planner.h"
 
 namespace dunnock::vulkan {
 namespace {
@@ -34,22 +35,30 @@ void describe_operands(const Launch& launch, Constants& constants) {
     }
 }
 
-void describe_gemm(const Launch& launch, const Capabilities& device, const Tile& tile, Variant& variant) {
-    const Product& product = launch.arguments.product;
+void describe_gemm(const Capabilities& device, const Tile& tile, Dispatch& dispatch) {
+    Product& product = dispatch.arguments.product;
+    Variant& variant = dispatch.variant;
     Constants& constants = variant.constants;
     constants.direct = product.direct;
     if (product.direct != 0) constants.input_format = 0;
     constants.is_split = product.splits.value > 1 ? VK_TRUE : VK_FALSE;
-    constants.reads_ahead = device.discrete ? VK_TRUE : VK_FALSE;
+    constants.own_count = tile.rows * tile.columns / 4 / group_threads;
+    const bool dots = product.type == type_int8 && device.integer_dots;
+    const bool matrices = product.type == type_float16 && device.matrix.rows != 0;
+    if (!matrices && !device.discrete) {
+        variant.shader = dots ? "gemm_dots" : "gemm";
+        product.tile_rows = tile.rows;
+        product.threads_across = divider(tile.columns / 8);
+        return;
+    }
+    variant.shader = matrices ? "gemm_matrices" : dots ? "gemm_staged_dots" : "gemm_staged";
     constants.tile_rows = tile.rows, constants.tile_columns = tile.columns;
-    if (product.type == type_int8 && device.integer_dots) variant.shader = "gemm_dots";
-    if (product.type != type_float16 || device.matrix.rows == 0) return;
-    variant.shader = "gemm_matrices";
+    if (!matrices) return;
     constants.matrix_rows = device.matrix.rows, constants.matrix_columns = device.matrix.columns;
     constants.matrix_depth = device.matrix.depth, constants.subgroup_size = device.subgroup_size;
 }
 
-Variant variant_of(const Launch& launch, const Capabilities& device, const Traits& traits) {
+Variant variant_of(const Launch& launch) {
     const Arguments& arguments = launch.arguments;
     Variant variant{shader_names.at(static_cast<std::size_t>(launch.kernel))};
     Constants& constants = variant.constants;
@@ -58,8 +67,6 @@ Variant variant_of(const Launch& launch, const Capabilities& device, const Trait
     constants.product_type = arguments.product.type;
     constants.quantizes = arguments.product.quantizes;
     describe_operands(launch, constants);
-    constants.is_flat = arguments.walk.rank == 1 ? VK_TRUE : VK_FALSE;
-    if (launch.kernel == Kernel::gemm) describe_gemm(launch, device, traits.tiles[launch.tile], variant);
     return variant;
 }
 
@@ -112,7 +119,8 @@ Dispatch make_dispatch(const Launch& launch, const Capabilities& device, const T
         if (region.bytes > device.properties.limits.maxStorageBufferRange)
             refuse(device, format("a tensor of {} bytes", region.bytes));
     }
-    Dispatch dispatch{variant_of(launch, device, traits), launch.arguments};
+    Dispatch dispatch{variant_of(launch), launch.arguments};
+    if (launch.kernel == Kernel::gemm) describe_gemm(device, traits.tiles[launch.tile], dispatch);
     if (device.binds_every_slot()) {
         std::iota(dispatch.variant.bindings.begin(), dispatch.variant.bindings.end(), 0);
         dispatch.regions.assign(launch.slots.begin(), launch.slots.end());
@@ -124,17 +132,22 @@ Dispatch make_dispatch(const Launch& launch, const Capabilities& device, const T
 
 }  // namespace
 
-// A kernel has the ops that it needs anywhere in the schedule, so that its launches can share a pipeline.
+// A kernel has the ops, links and axes that it needs anywhere in the schedule, so that its launches can share a
+// pipeline.
 std::vector<Dispatch> make_dispatches(const Schedule& schedule, const Capabilities& device, const Traits& traits) {
-    std::map<Kernel, OpSet> ops;
+    std::map<Kernel, Constants> needs;
     for (const Launch& launch : schedule.launches) {
-        for (const ChainLink& link : std::span(launch.arguments.chain.links, launch.arguments.chain.count))
-            ops[launch.kernel][link.op / 32] |= 1U << link.op % 32;
+        const Chain& chain = launch.arguments.chain;
+        Constants& need = needs[launch.kernel];
+        need.most_axes = std::max(need.most_axes, launch.arguments.walk.rank);
+        need.most_links = std::max(need.most_links, chain.count);
+        for (const ChainLink& link : std::span(chain.links, chain.count)) need.ops[link.op / 32] |= 1U << link.op % 32;
     }
     std::vector<Dispatch> dispatches;
     for (const Launch& launch : schedule.launches) {
-        dispatches.push_back(make_dispatch(launch, device, traits));
-        dispatches.back().variant.constants.ops = ops[launch.kernel];
+        const Constants& need = needs[launch.kernel];
+        Constants& constants = dispatches.emplace_back(make_dispatch(launch, device, traits)).variant.constants;
+        constants.most_axes = need.most_axes, constants.most_links = need.most_links, constants.ops = need.ops;
     }
     return dispatches;
 }

@@ -15,11 +15,13 @@ struct Constants {
     int input_format = 0, result_format = 0;
     int operand_format = gpu::wide;  // of slots 1 to 5, or -1 where their types differ
     int first_operand = 1, last_operand = 1;
-    VkBool32 is_flat = VK_TRUE;  // the rows lie along one axis
+    int most_axes = 1;  // that make up a row's number
     int product_type = 0;
-    VkBool32 quantizes = VK_FALSE, direct = VK_FALSE, is_split = VK_FALSE, reads_ahead = VK_FALSE;
+    VkBool32 quantizes = VK_FALSE, direct = VK_FALSE, is_split = VK_FALSE;
+    int own_count = 0;  // quads of sums in a thread of a GEMM
     int tile_rows = 0, tile_columns = 0;
     int matrix_rows = 0, matrix_columns = 0, matrix_depth = 0, subgroup_size = 0;
+    int most_links = 0;
     OpSet ops{};
 
     auto operator<=>(const Constants&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it

@@ -51,7 +51,7 @@ struct Walk {
     int rows;
     int columns;
     Divider quads;  // runs of four columns in a row
-    Divider extents[6];
+    Divider extents[6];  // past the rank they are huge, so a kernel may assume a higher one
     Layout layouts[9];  // by slot
 };
 
@@ -87,6 +87,9 @@ struct Image {
     int sample_step;
     int kind;
     int border;
+    int spacing;   // of a depthwise thread's outputs, in taps
+    int run;       // how many it has
+    Divider runs;  // in a line of the output
     float pad_value;
 };
 
@@ -111,6 +114,8 @@ struct Product {
     Divider column_tiles;  // a group's number is ((plane * splits + split) * row_tiles + row) * column_tiles + column
     Divider row_tiles;
     Divider splits;
+    int tile_rows;  // these two are for a GEMM that is not compiled for each tile
+    Divider threads_across;
     int split_chunks;
     int block_scales;  // words into the weights to [columns][blocks] factors, or -1
     int blocks;

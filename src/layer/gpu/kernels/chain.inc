@@ -53,7 +53,8 @@ FN Quads apply(int op, Quads xs, Quads ys, float z) {
 // Runs the chain from `start`, and stores what comes of it.
 FN void finish(Quads start, Place place) {
     Quads x = start;
-    for (int link = 0; link < args.chain.count; ++link) {
+    for (int link = 0; link < link_limit(); ++link) {
+        if (link >= args.chain.count) continue;
         int operand = args.chain.links[link].operand;
         Quads y = start;
         if (operand == operand_constant) {

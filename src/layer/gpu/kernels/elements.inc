@@ -7,6 +7,7 @@
 #define HAS_OP(op) true
 FN int format_of(int slot) { return args.walk.layouts[slot].format; }
 FN int walk_rank() { return args.walk.rank; }
+FN int link_limit() { return args.chain.count; }
 FN int operand_slot(int operand) { return operand; }
 FN int weight_type() { return args.product.type; }
 FN bool quantizes_input() { return args.product.quantizes != 0; }

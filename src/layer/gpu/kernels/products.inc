@@ -78,36 +78,60 @@ FN vec4 channel_constants(int table, float absent, int column, int count) {
 FN vec4 scale_at(Place place) { return channel_constants(args.product.scale, 1.0F, place.column, place.count); }
 FN vec4 bias_at(Place place) { return channel_constants(args.product.bias, 0.0F, place.column, place.count); }
 
-// The weights are float32 [taps][channels, padded to 4]. Taps go in blocks of 3 x 3, whose loads fly together.
-FN vec4 depthwise_sums(int format, Place place) {
+// The sums of four windows that lie one tap apart along W.
+struct Windows {
+    vec4 sums[4];
+};
+
+// The weights are float32 [taps][channels, padded to 4]. Taps go three at a time, and share six inputs.
+FN Windows depthwise_sums(int format, Place place) {
     Pixel window = window_of(place.row);
-    int height = args.image.axes[1].taps.value, width = args.image.axes[2].taps.value;
-    vec4 sums = vec4(0.0F);
-    for (int z = 0, top = 0, left = 0;;) {
-        UNROLL for (int i = 0; i < 9; ++i) {
-            int y = min(top + i / 3, height - 1), x = min(left + i % 3, width - 1);
-            Pixel tap = tap_at(z, y, x);
-            vec4 value = input_quad(format, is_inside(window, tap), window.at + tap.at, place.column, place.count);
-            int at = ((z * height + y) * width + x) * args.walk.quads.value + place.column / 4;
+    int width = args.image.axes[2].taps.value;
+    Windows windows;
+    UNROLL for (int i = 0; i < 4; ++i) windows.sums[i] = vec4(0.0F);
+    for (int line = 0, left = 0;;) {
+        int z = divide(line, args.image.axes[1].taps), y = modulo(line, args.image.axes[1].taps);
+        vec4 inputs[6];
+        UNROLL for (int i = 0; i < 6; ++i) {
+            Pixel tap = tap_at(z, y, left + i);
+            inputs[i] = input_quad(format, is_inside(window, tap), window.at + tap.at, place.column, place.count);
+        }
+        UNROLL for (int x = 0; x < 3; ++x) {
+            int at = (line * width + min(left + x, width - 1)) * args.walk.quads.value + place.column / 4;
             vec4 weight = decode(type_float32, load_128(weights_slot, at));
-            sums = top + i / 3 < height && left + i % 3 < width ? sums + value * weight : sums;
+            UNROLL for (int i = 0; i < 4; ++i) {
+                windows.sums[i] = left + x < width ? windows.sums[i] + inputs[x + i] * weight : windows.sums[i];
+            }
         }
         left = left + 3 < width ? left + 3 : 0;
-        if (left == 0) top = top + 3 < height ? top + 3 : 0;
-        if (left + top == 0) ++z;
-        if (z == args.image.axes[0].taps.value) break;
+        if (left == 0) ++line;
+        if (line == args.image.axes[0].taps.value * args.image.axes[1].taps.value) break;
     }
-    return sums;
+    return windows;
 }
 
+// A thread takes four channels of a run of outputs along W.
 FN void run_depthwise() {
     Place place = own_quad();
-    if (place.row >= args.walk.rows) return;
-    vec4 scale = scale_at(place), bias = bias_at(place), sums;
-#define SUMS(format) sums = depthwise_sums(format, place)
+    int width = args.image.axes[2].outputs.value, x = modulo(place.row, args.image.runs) * args.image.run;
+    int line = divide(place.row, args.image.runs);
+    if (line >= divide(args.walk.rows, args.image.axes[2].outputs)) return;
+    place = place_at(line * width + x, place.column, place.count);
+    vec4 scale = scale_at(place), bias = bias_at(place);
+    Windows windows;
+#define SUMS(format) windows = depthwise_sums(format, place)
     WITH_FORMAT(SUMS, format_of(0))
 #undef SUMS
-    finish_quad(sums * scale + bias, place);
+    for (int left = min(args.image.run, width - x);;) {
+        finish_quad(windows.sums[0] * scale + bias, place);
+        if (--left == 0) break;
+        place.last_row = ++place.row;
+        // An index that varied would force the sums out of registers.
+        int spacing = args.image.spacing;
+        windows.sums[0] = spacing == 1 ? windows.sums[1] : spacing == 2 ? windows.sums[2] : windows.sums[3];
+        windows.sums[1] = windows.sums[2];
+        windows.sums[2] = windows.sums[3];
+    }
 }
 
 FN float block_scale(int column, int chunk) {
@@ -147,11 +171,15 @@ FN void run_gemv() {
     int quad = min(team, args.walk.quads.value - 1), type = weight_type();
     Place place = place_at(modulo(group(), args.lines.parts), 4 * quad, columns_from(quad));
     vec4 scale = scale_at(place), bias = bias_at(place);
+#ifdef SPECIALISED
+    vec4 sums = gemv_sums(type, place);
+#else
     vec4 sums = type == type_float32    ? gemv_sums(type_float32, place)
                 : type == type_float16  ? gemv_sums(type_float16, place)
                 : type == type_bfloat16 ? gemv_sums(type_bfloat16, place)
                 : type == type_int8     ? gemv_sums(type_int8, place)
                                         : gemv_sums(type_int4, place);
+#endif
     sums = across_team(reduce_sum, sums);
     if (team == quad && own_lane() == 0) finish_quad(sums * scale + bias, place);
 }

@@ -102,7 +102,8 @@ void Planner::walk(Launch& launch, std::span<const Operand> operands) {
     walk.rows = static_cast<int>(rows[0].count());
     walk.columns = operands[0].view.last().extent;
     walk.quads = divider(divide_up(walk.columns, 4));
-    for (int axis = 0; axis < walk.rank - 1; ++axis) walk.extents[axis] = divider(rows[0][walk.rank - 1 - axis].extent);
+    for (int axis = 0; axis < std::ssize(walk.extents); ++axis)
+        walk.extents[axis] = divider(axis < walk.rank - 1 ? rows[0][walk.rank - 1 - axis].extent : INT32_MAX);
     for (std::size_t i = 0; i < operands.size(); ++i) {
         const auto& [slot, view] = operands[i];
         launch.slots[slot] = region_of(view);

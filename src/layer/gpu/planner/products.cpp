@@ -137,7 +137,22 @@ void add_gemv(Planner& planner, Launch& launch, const FilterPtr& filter, DataTyp
     lines.lanes = power_of_two(std::min<std::int64_t>(launch.arguments.product.chunks, affordable), group_threads);
     lines.lane_step = 1;
     lines.parts = divider(walk.rows);
+    // So few are stored that wide stores would not repay another variant of the kernel.
+    launch.arguments.walk.layouts[result_slot].format &= ~wide;
     launch.groups = walk.rows * divide_up(walk.quads.value, group_threads / lines.lanes);
+}
+
+// A thread sums four windows that lie one tap apart, and keeps those that are outputs.
+void add_depthwise(Planner& planner, Launch& launch, const FilterPtr& filter) {
+    launch.slots[weights_slot] = planner.shared({Shared::Form::depthwise, filter}, depthwise_bytes(filter->shape()));
+    Image& image = launch.arguments.image;
+    const ImageAxis& across = image.axes[2];
+    image.spacing = across.stride % across.dilation == 0 ? across.stride / across.dilation : 4;
+    image.run = 3 / image.spacing + 1;
+    image.runs = divider(divide_up(across.outputs.value, image.run));
+    const Walk& walk = launch.arguments.walk;
+    const std::int64_t runs = std::int64_t{walk.rows} / across.outputs.value * image.runs.value;
+    launch.groups = static_cast<int>(divide_up(runs * walk.quads.value, group_threads));
 }
 
 // The kernels find a group's channels from its first, so they are wide only if that is aligned.
@@ -152,11 +167,8 @@ void narrow_unaligned_groups(Walk& walk, const FilterShape& shape) {
 void add_convolution(Planner& planner, const Node& origin, const Node& node, DataType type) {
     const auto& conv = std::get<graph::Conv>(node.primitive);
     const FilterShape& shape = conv.filter->shape();
-    if (shape.depthwise()) {
-        Launch& launch = add_conv_launch(planner, origin, node, Kernel::depthwise);
-        launch.slots[weights_slot] = planner.shared({Shared::Form::depthwise, conv.filter}, depthwise_bytes(shape));
-        return Planner::cover_quads(launch);
-    }
+    if (shape.depthwise())
+        return add_depthwise(planner, add_conv_launch(planner, origin, node, Kernel::depthwise), conv.filter);
     if (suits_gemv(conv, node.inputs[0], node.outputs[0].count() / shape.outputs))
         return add_gemv(planner, add_conv_launch(planner, origin, node, Kernel::gemv), conv.filter, type);
 

@@ -1,6 +1,7 @@
 // The primitives whose kernels take a thread for each four columns of the result.
 #include <bit>
 
+#include "layer/gpu/adapt.h"
 #include "layer/gpu/planner/planner.h"
 
 namespace dunnock::gpu {
@@ -31,10 +32,13 @@ void add_launches(Planner& planner, const Node& node, const graph::Map& /*map*/)
 
 void add_launches(Planner& planner, const Node& node, const graph::Copy& /*copy*/) {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-        View source = node.inputs[i];
-        if (size_of(source.type) == size_of(node.outputs[i].type)) source.type = node.outputs[i].type;
+        View source = node.inputs[i], result = node.outputs[i];
+        if (size_of(source.type) == size_of(result.type)) source.type = result.type;
+        // A channel shuffle ends in a short axis, which would leave most of each quad idle.
+        if (result.rank > 1 && result.last().extent < std::min(4, result[result.rank - 2].extent))
+            source = transposed(source), result = transposed(result);
         Launch& launch = planner.add(Kernel::copy, node);
-        planner.walk(launch, std::array<Operand, 2>{{{result_slot, node.outputs[i]}, {0, source}}});
+        planner.walk(launch, std::array<Operand, 2>{{{result_slot, result}, {0, source}}});
         Planner::cover_quads(launch);
     }
 }

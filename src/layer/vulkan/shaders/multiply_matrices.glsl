@@ -1,5 +1,5 @@
-// gemm.comp's products on cooperative matrices: float16 operands and float32 sums. Each subgroup takes a block of the
-// tile, and at the end hands its sums to the threads through shared memory.
+// gemm_staged.glsl's products on cooperative matrices: float16 operands and float32 sums. Each subgroup takes a block
+// of the tile, and at the end hands its sums to the threads through shared memory.
 
 const int result_chunks = tile_rows * tile_quads;
 shared uvec4 tile[result_chunks > operand_chunks ? result_chunks : operand_chunks];

@@ -14,22 +14,23 @@ layout(constant_id = 1) const int result_format = 0;
 layout(constant_id = 2) const int operand_format = 0;
 layout(constant_id = 3) const int first_operand = 1;
 layout(constant_id = 4) const int last_operand = 1;
-layout(constant_id = 5) const bool is_flat = true;
+layout(constant_id = 5) const int most_axes = 1;
 layout(constant_id = 6) const int product_type = 0;
 layout(constant_id = 7) const bool quantizes = false;
 layout(constant_id = 8) const bool direct = true;
 layout(constant_id = 9) const bool is_split = false;
-layout(constant_id = 10) const bool reads_ahead = false;
+layout(constant_id = 10) const int own_count = 8;
 layout(constant_id = 11) const int tile_rows = 64;
 layout(constant_id = 12) const int tile_columns = 64;
 layout(constant_id = 13) const int matrix_rows = 16;
 layout(constant_id = 14) const int matrix_columns = 16;
 layout(constant_id = 15) const int matrix_depth = 16;
 layout(constant_id = 16) const int subgroup_size = 32;
-layout(constant_id = 17) const uint ops_0 = 0U;
-layout(constant_id = 18) const uint ops_1 = 0U;
-layout(constant_id = 19) const uint ops_2 = 0U;
-layout(constant_id = 20) const uint ops_3 = 0U;
+layout(constant_id = 17) const int most_links = 1;
+layout(constant_id = 18) const uint ops_0 = 0U;
+layout(constant_id = 19) const uint ops_1 = 0U;
+layout(constant_id = 20) const uint ops_2 = 0U;
+layout(constant_id = 21) const uint ops_3 = 0U;
 
 layout(push_constant) uniform Dispatch { int first_group; };
 layout(binding = 0, std140) uniform Launch { Arguments args; };
@@ -45,7 +46,8 @@ int format_of(int slot) {
     if (slot == result_slot) return result_format;
     return operand_format >= 0 ? operand_format : args.walk.layouts[slot].format;
 }
-int walk_rank() { return is_flat ? 1 : args.walk.rank; }
+int walk_rank() { return most_axes; }
+int link_limit() { return most_links; }
 int operand_slot(int operand) { return first_operand == last_operand ? first_operand : operand; }
 int weight_type() { return product_type; }
 bool quantizes_input() { return quantizes; }
