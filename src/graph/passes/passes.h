@@ -25,8 +25,9 @@ void fuse_attention(Graph& graph, int widest);
 
 // Gives each arena tensor its offset; tensors that are never alive together share memory.
 void plan_arena(Graph& graph);
-// The same for a back end that runs each group of nodes as one. Returns the arena's size.
-std::size_t plan_arena(std::span<const std::span<const Node>> groups, std::span<Tensor> tensors);
+// The same for a back end that runs each group of nodes as one. Returns the arena's size. It may be about `spare`
+// bytes larger, so that tensors take the very place of one of their own size.
+std::size_t plan_arena(std::span<const std::span<const Node>> groups, std::span<Tensor> tensors, std::size_t spare);
 
 // What every back end gets. Each plans the arena itself, after passes of its own.
 inline void optimize(Graph& graph) {

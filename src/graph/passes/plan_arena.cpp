@@ -60,9 +60,42 @@ private:
     std::size_t end_ = 0, peak_ = 0;
 };
 
+// Keeps up to `spare` bytes of freed ranges whole, for later tensors of the same size.
+class Slots {
+public:
+    explicit Slots(std::size_t spare) : spare_(spare) {}
+
+    std::size_t take(std::size_t size) {
+        if (const auto next = kept_.upper_bound(size); next != kept_.begin() && std::prev(next)->first == size) {
+            kept_bytes_ -= size;
+            return kept_.extract(std::prev(next)).mapped();
+        }
+        while (kept_bytes_ > spare_) {
+            const auto largest = kept_.extract(std::prev(kept_.end()));
+            ranges_.give_back(largest.mapped(), largest.key());
+            kept_bytes_ -= largest.key();
+        }
+        return ranges_.take(size);
+    }
+
+    void give_back(std::size_t offset, std::size_t size) {
+        if (spare_ == 0) return ranges_.give_back(offset, size);
+        kept_.emplace(size, offset);
+        kept_bytes_ += size;
+    }
+
+    std::size_t peak() const { return ranges_.peak(); }
+
+private:
+    Ranges ranges_;
+    std::pmr::monotonic_buffer_resource memory_;
+    std::pmr::multimap<std::size_t, std::size_t> kept_{&memory_};  // offsets by size
+    std::size_t spare_, kept_bytes_ = 0;
+};
+
 }  // namespace
 
-std::size_t plan_arena(std::span<const std::span<const Node>> groups, std::span<Tensor> tensors) {
+std::size_t plan_arena(std::span<const std::span<const Node>> groups, std::span<Tensor> tensors, std::size_t spare) {
     constexpr std::size_t alignment = 256;  // the most that a GPU asks of a buffer's offset
     const auto for_each_use = [&](std::span<const Node> group, auto visit) {
         for (const Node& node : group) {
@@ -75,7 +108,7 @@ std::size_t plan_arena(std::span<const std::span<const Node>> groups, std::span<
     };
     std::vector<int> uses_left(tensors.size());
     for (const auto group : groups) for_each_use(group, [&](int tensor) { ++uses_left[tensor]; });
-    Ranges ranges;
+    Slots ranges(spare);
     std::vector<char> placed(tensors.size());
     for (const auto group : groups) {
         for_each_use(group, [&](int tensor) {
@@ -93,7 +126,7 @@ std::size_t plan_arena(std::span<const std::span<const Node>> groups, std::span<
 void plan_arena(Graph& graph) {
     std::vector<std::span<const Node>> groups;
     for (const Node& node : graph.nodes) groups.emplace_back(&node, 1);
-    graph.arena_bytes = plan_arena(groups, graph.tensors);
+    graph.arena_bytes = plan_arena(groups, graph.tensors, 0);
 }
 
 }  // namespace dunnock::graph

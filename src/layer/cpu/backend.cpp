@@ -70,7 +70,8 @@ public:
             threads_ = std::max(threads_, step->shares);
             scratch_bytes_ = std::max(scratch_bytes_, step->scratch_bytes);
         }
-        arena_bytes_ = graph::plan_arena(groups, tensors_);
+        // Tensors of one size are dealt alike, so each thread writes over lines that are in its own cache.
+        arena_bytes_ = graph::plan_arena(groups, tensors_, threads_ > 1 ? 2 << 20 : 0);
     }
 
     void run(std::span<const Mat> inputs, std::span<Mat> outputs, std::vector<graph::StepTime>* times) const override {
