@@ -34,8 +34,8 @@ struct Epilogue {
 enum class Weights : std::uint8_t { float32, float16, int8, bfloat16 };
 
 // sum[r][c] = the sum over k of a[rows[r] + steps[k]] * weights[c / 16][k][c % 16]: an implicit GEMM, whose two tables
-// of offsets make it any convolution. With int8 weights `a` holds codes plus 128, and with bfloat16 ones it holds
-// that type; then offsets count bytes, and a step is four.
+// of offsets make it any convolution. With int8 weights `a` holds what Kernels::encode makes, and a step is four
+// of those. With bfloat16 ones it holds that type, and a step is two.
 struct Gemm {
     const void* a;
     const int* rows;
@@ -46,7 +46,7 @@ struct Gemm {
     const std::byte* weights;
     Index panel_bytes;
     int columns;
-    const std::int32_t* start = nullptr;      // int8: by column in whole panels, -128 times the sum of its weights
+    const std::int32_t* start = nullptr;      // by column in whole panels, -code_offset times the sum of its weights
     const std::byte* next_weights = nullptr;  // to fetch during the last columns, laid out as `weights`
     bool paired_steps = false;  // the depth is even, and each odd step follows the one before it in memory
     Epilogue epilogue;
@@ -183,6 +183,7 @@ struct SampleTaps {
 struct Kernels {
     const char* name;
     int lanes;
+    int code_bytes, code_offset;  // gemm_int8 takes each input's code plus this offset, in a cell of this size
 
     void (*gemm)(const Gemm& gemm);
     void (*gemm_int8)(const Gemm& gemm);
@@ -210,9 +211,9 @@ struct Kernels {
     // Conversions with free strides. Narrowing to an integer type truncates and clamps.
     void (*widen)(DataType type, Block<const void> in, Block<float> out, int rows, int columns);
     void (*narrow)(DataType type, Block<const float> in, Block<void> out, int rows, int columns);
-    // Bytes of Q(x * scale) + 128, or of an int8 input + 128. Input with a stride has at most 4 columns and a pitch of
+    // The cells of Q(x * scale), or of an int8 input. Input with a stride has at most 4 columns and a pitch of
     // 4 in `out`, all of which may be written.
-    void (*encode)(DataType type, float scale, Block<const void> in, Block<std::uint8_t> out, int rows, int columns);
+    void (*encode)(DataType type, float scale, Block<const void> in, Block<void> out, int rows, int columns);
     void (*copy)(int element_size, const CopyBox& box, const void* source, void* target);
 
     // `centre` is by line, or null.

@@ -22,6 +22,7 @@ const std::byte* WeightCache::derived(const FilterPtr& filter, int form, std::si
 }
 
 const std::int32_t* WeightCache::int8_starts(const FilterPtr& filter) {
+    if (kernels_.code_offset == 0) return nullptr;
     const std::size_t count = std::size_t{panel_width} * filter->panels();
     const auto fill = [&](std::byte* memory) {
         // The GEMM itself sums the weights, on inputs of 1. Short runs of steps keep its float results exact.
@@ -43,7 +44,8 @@ const std::int32_t* WeightCache::int8_starts(const FilterPtr& filter) {
                                 .columns = static_cast<int>(count),
                                 .start = zeros.data(),
                                 .epilogue = {.out = sums.data()}});
-            for (std::size_t i = 0; i < count; ++i) starts[i] -= static_cast<std::int32_t>(sums[i]) * 128;
+            for (std::size_t i = 0; i < count; ++i)
+                starts[i] -= static_cast<std::int32_t>(sums[i]) * kernels_.code_offset;
         }
     };
     return reinterpret_cast<const std::int32_t*>(derived(filter, 0, count * sizeof(std::int32_t), fill));

@@ -4,7 +4,8 @@
 
 // The one register-tiled GEMM. A Format says how its operands are loaded and multiplied:
 //   types Input, Sum and Weight; step_bytes of a panel; `span`, the steps that one product takes;
-//   registers_per_weight and spare_registers; and the functions that gemm_tiles calls.
+//   `partials`, the lanes that one column's sum is spread over; spare_registers; and the functions that gemm_tiles
+//   calls.
 namespace dunnock::cpu::DUNNOCK_TIER {
 
 // Eight row pointers are what x86-64's integer registers leave room for.
@@ -12,16 +13,15 @@ constexpr int most_rows = 8, most_vectors = 4;
 
 template <typename Format>
 constexpr int rows_that_fit(int vectors) {
-    const int free = registers - Format::spare_registers - vectors * Format::registers_per_weight;
+    const int free = registers - Format::spare_registers - vectors;
     return greatest(1, least(most_rows, free / vectors));
 }
 
 // `tiles` tiles of Rows x Vectors, one below the other. Meanwhile `ahead` walks through the weights that come next.
 template <typename Format, int Rows, int Vectors>
 void gemm_tiles(const Gemm& g, int row, int tiles, int column, const std::byte*& ahead, int& panels_ahead) {
-    // A vector of sums covers `width` columns; a span above 1 leaves several partial sums for each.
-    constexpr int cell_bytes = Format::step_bytes / panel_width, width = lanes / Format::span;
-    constexpr int results_per_row = (Vectors + Format::span - 1) / Format::span;
+    constexpr int cell_bytes = Format::step_bytes / panel_width, width = lanes / Format::partials;
+    constexpr int results_per_row = (Vectors + Format::partials - 1) / Format::partials;
     const std::byte* weights = g.weights + column / panel_width * g.panel_bytes + column % panel_width * cell_bytes;
     const Index panel_bytes = g.panel_bytes;
     const Part last(g.columns - column - (results_per_row - 1) * lanes);
@@ -30,7 +30,7 @@ void gemm_tiles(const Gemm& g, int row, int tiles, int column, const std::byte*&
         typename Format::Sum sums[Rows][Vectors];
         DUNNOCK_UNROLL
         for (int v = 0; v < Vectors; ++v) {
-            const auto start = Format::start(g, column + v * width, v + 1 < Vectors && Format::span == 1);
+            const auto start = Format::start(g, column + v * width, v + 1 < Vectors && Format::partials == 1);
             DUNNOCK_UNROLL
             for (int r = 0; r < Rows; ++r) sums[r][v] = start;
         }
@@ -46,7 +46,7 @@ void gemm_tiles(const Gemm& g, int row, int tiles, int column, const std::byte*&
             typename Format::Weight weight[Vectors];
             DUNNOCK_UNROLL
             for (int v = 0; v < Vectors; ++v) {
-                const int lane = v / Format::span * lanes;
+                const int lane = v / Format::partials * lanes;
                 weight[v] = Format::weight(w + lane / panel_width * panel_bytes + lane % panel_width * cell_bytes, v);
             }
             DUNNOCK_UNROLL
@@ -63,8 +63,8 @@ void gemm_tiles(const Gemm& g, int row, int tiles, int column, const std::byte*&
         DUNNOCK_UNROLL
         for (int r = 0; r < Rows; ++r) {
             DUNNOCK_UNROLL
-            for (int v = 0; v < Vectors; v += Format::span) {
-                results[r][v / Format::span] = Format::result(sums[r][v], sums[r][least(v + 1, Vectors - 1)]);
+            for (int v = 0; v < Vectors; v += Format::partials) {
+                results[r][v / Format::partials] = Format::result(sums[r][v], sums[r][least(v + 1, Vectors - 1)]);
             }
         }
         finish<Format::quantizes>(results, g.epilogue, 0, row, column, last);
@@ -85,7 +85,7 @@ GemmTiles tiles_of_shape(int rows, int vectors, std::integer_sequence<int, Shape
 template <typename Format, int MostVectors>
 DUNNOCK_INLINE void gemm_strip(const Gemm& g, int column, int vectors) {
     constexpr auto shapes = std::make_integer_sequence<int, most_rows * MostVectors>();
-    const int columns = vectors * lanes / Format::span, next = column + columns;
+    const int columns = vectors * lanes / Format::partials, next = column + columns;
     const std::byte* ahead = next < g.columns ? g.weights + next / panel_width * g.panel_bytes : g.next_weights;
     int panels_ahead = ahead != nullptr ? (columns + panel_width - 1) / panel_width : 0;
     const int fitting = rows_that_fit<Format>(vectors), tiles = (g.row_count + fitting - 1) / fitting;
@@ -100,12 +100,13 @@ void gemm(const Gemm& g, int end) {
     // With few registers, narrow tiles leave room for more rows. A tile never starts inside one panel and ends in
     // another.
     const int widest = registers >= 32 || g.row_count <= rows_that_fit<Format>(4) ? 4 : 2;
+    constexpr int width = lanes / Format::partials;
     for (int column = 0; column < end;) {
-        const int left = (end - column + lanes - 1) / lanes;
+        const int left = (end - column + width - 1) / width;
         int vectors = least(left, widest);
-        if (lanes == panel_width && (left == 5 || left == 6 || left == 9)) vectors = 3;  // a lone vector would be slow
+        if (width == panel_width && (left == 5 || left == 6 || left == 9)) vectors = 3;  // a lone vector would be slow
         gemm_strip<Format, most_vectors>(g, column, vectors);
-        column += vectors * lanes;
+        column += vectors * width;
     }
 }
 

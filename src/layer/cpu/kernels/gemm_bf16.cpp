@@ -5,11 +5,10 @@ namespace {
 
 // Each lane gains the products of two bfloat16 inputs and its two weights, summed in float32.
 struct Bfloat16Format {
-    using Input = std::uint8_t;
+    using Input = std::uint16_t;
     using Sum = Vec;
     using Weight = Words;
-    static constexpr int step_bytes = panel_width * 4, span = 1;
-    static constexpr int registers_per_weight = 1, spare_registers = 1;
+    static constexpr int step_bytes = panel_width * 4, span = 1, partials = 1, spare_registers = 1;
     static constexpr bool quantizes = false;
 
     DUNNOCK_INLINE static Sum start(const Gemm& g, int column, bool /*whole*/) {

@@ -9,8 +9,8 @@ struct FloatFormat {
     using Input = float;
     using Sum = Vec;
     using Weight = Vec;
-    static constexpr int step_bytes = panel_width * (Half ? 2 : 4), span = 1;
-    static constexpr int registers_per_weight = 1, spare_registers = lanes == 4 ? 2 : 1;
+    static constexpr int step_bytes = panel_width * (Half ? 2 : 4), span = 1, partials = 1;
+    static constexpr int spare_registers = lanes == 4 ? 2 : 1;
     static constexpr bool quantizes = false;
 
     DUNNOCK_INLINE static Sum start(const Gemm& g, int column, bool whole) {
@@ -28,7 +28,7 @@ struct FloatFormat {
 template <bool Half>
 struct PairedFormat : FloatFormat<Half> {
     using Plain = FloatFormat<Half>;
-    static constexpr int span = 2, spare_registers = 3;
+    static constexpr int span = 2, partials = 2, spare_registers = 3;
 
     DUNNOCK_INLINE static Vec start(const Gemm& g, int column, bool /*whole*/) {
         return shuffle<zip_lane<0>>(Plain::start(g, column, false), 0.0F);

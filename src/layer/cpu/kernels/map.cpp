@@ -117,49 +117,12 @@ void narrow(DataType type, Block<const float> in, Block<void> out, int rows, int
     });
 }
 
-void encode(DataType type, float scale, Block<const void> in, Block<std::uint8_t> out, int rows, int columns) {
-    const auto* floats = static_cast<const float*>(in.data);
-    const auto* bytes = static_cast<const std::uint8_t*>(in.data);
-    if (type == DataType::int8) {
-        for (Index row = 0; row < rows; ++row) {
-            const std::uint8_t* from = bytes + row * in.pitch;
-            std::uint8_t* to = out.data + row * out.pitch;
-            Index i = 0;
-            if (in.stride == 1 && columns >= Index{sizeof(Words)}) {
-                // The last vector overlaps the one before it.
-                for (; i + Index{sizeof(Words)} < columns; i += sizeof(Words))
-                    write(to + i, read<Words>(from + i) ^ 0x80808080U);
-                i = columns - Index{sizeof(Words)};
-                write(to + i, read<Words>(from + i) ^ 0x80808080U);
-            } else {
-                for (; i < columns; ++i) to[i] = from[i * in.stride] ^ 0x80;
-            }
-        }
-    } else if (in.stride == 1) {
-        for_each_vector(rows, columns, [&](Index row, Index i, Part part) DUNNOCK_INLINE_LAMBDA {
-            const Ints codes = codes_of(load(floats + row * in.pitch + i, part) * scale) + 128;
-            store_codes(reinterpret_cast<std::int8_t*>(out.data) + row * out.pitch + i, codes, part);
-        });
-    } else {
-        // Planes: a lane is a pixel, whose channels make one word.
-        along(rows, [&](Index row, auto part) {
-            Words pixels{};
-            for (int channel = 0; channel < columns; ++channel) {
-                const Vec x = load(floats + row * in.pitch + channel * in.stride, in.pitch, part);
-                pixels |= reinterpret_cast<Words>(codes_of(x * scale) + 128) << (8 * channel);
-            }
-            store(reinterpret_cast<float*>(out.data) + row, from_bits(pixels), part);
-        });
-    }
-}
-
 }  // namespace
 
 void add_map(Kernels& kernels) {
     kernels.map = map;
     kernels.widen = widen;
     kernels.narrow = narrow;
-    kernels.encode = encode;
 }
 
 }  // namespace dunnock::cpu::DUNNOCK_TIER

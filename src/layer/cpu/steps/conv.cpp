@@ -14,7 +14,7 @@ struct Operand {
     const char* name = "conv";
     Weights kind;
     Stager::Cell cell = Stager::Cell::value;
-    int depth;  // steps of four bytes of input
+    int depth;  // in steps
     double cycles;
 
     Operand(const Target& target, const Node& node, const Filter& filter)
@@ -25,7 +25,7 @@ struct Operand {
                             shape.inputs % 2 == 0 && shape.inputs >= 8 && shape.group_outputs() > 8 &&
                             pixels_of(node) >= 4;
         if (kind == Weights::int8) {
-            name = "conv int8", cell = Stager::Cell::offset_code;
+            name = "conv int8", cell = Stager::Cell::gemm_code;
         } else if (rounds) {
             name = "conv bf16", kind = Weights::bfloat16, cell = Stager::Cell::bfloat16, depth /= 2;
         }
@@ -94,19 +94,17 @@ private:
         });
     }
 
-    // The kernel's offsets in one cell.
-    Index offset_unit() const { return kind_ == Weights::bfloat16 ? 2 : 1; }
-
     void list_steps(int* steps) const {
         const int count = depth_ / filter_.shape().taps;
-        const Index channel_step = stager_.channel_step() * 4 / stager_.cell_bytes() * offset_unit();
+        const Index channel_step = stager_.channel_step() * (kind_ == Weights::int8       ? 4
+                                                             : kind_ == Weights::bfloat16 ? 2
+                                                                                          : 1);
         for (Index z = 0; z < conv_.windows[0].kernel; ++z) {
             for (Index y = 0; y < conv_.windows[1].kernel; ++y) {
                 for (Index x = 0; x < conv_.windows[2].kernel; ++x, steps += count) {
-                    kernels_.count_up(
-                        steps, count,
-                        (z * stager_.tap_step(0) + y * stager_.tap_step(1) + x * stager_.tap_step(2)) * offset_unit(),
-                        channel_step);
+                    kernels_.count_up(steps, count,
+                                      z * stager_.tap_step(0) + y * stager_.tap_step(1) + x * stager_.tap_step(2),
+                                      channel_step);
                 }
             }
         }
@@ -117,7 +115,7 @@ private:
         for (Index y = pixels.begin / width, x = pixels.begin % width, left = pixels.size(); left > 0; ++y, x = 0) {
             const Index count = std::min(left, width - x),
                         first = (y - box.top) * stager_.output_step(1) + (x - box.left) * step;
-            kernels_.count_up(offsets, count, first * offset_unit(), step * offset_unit());
+            kernels_.count_up(offsets, count, first, step);
             offsets += count;
             left -= count;
         }

@@ -24,7 +24,7 @@ public:
         if (cell.hidden->type() == DataType::int8) starts_ = target.weights.int8_starts(cell.hidden);
         steps_at_ = reserve<int>(std::max(states_, units_));
         code_steps_at_ = reserve<int>(states_);
-        codes_at_ = reserve<std::uint8_t>(states_ + std::size_t{4});
+        codes_at_ = reserve<std::byte>((states_ + std::size_t{4}) * kernels_.code_bytes);
         sums_at_ = reserve<float>(gates_);
     }
 
@@ -74,12 +74,12 @@ private:
     }
 
     void hidden_sums(const Frame& frame, int share, const float* state, float* sums) const {
-        if (starts_ == nullptr)
+        if (cell_.hidden->type() != DataType::int8)
             return kernels_.gemm(one_row(*cell_.hidden, state, frame.scratch<int>(share, steps_at_), sums));
         float peak = 0;
         kernels_.reduce(graph::ReduceKind::max_abs, 1, {1, states_, state, 0, 1, &peak, 0, 0}, nullptr, 0);
         const float scale = peak > 0 ? 127 / peak : 1, inverse = 1 / scale;
-        auto* codes = frame.scratch<std::uint8_t>(share, codes_at_);
+        auto* codes = frame.scratch<std::byte>(share, codes_at_);
         kernels_.encode(DataType::float32, scale, {state, 0}, {codes, 0}, 1, states_);
         Gemm gemm = one_row(*cell_.hidden, codes, frame.scratch<int>(share, code_steps_at_), sums);
         gemm.start = starts_;

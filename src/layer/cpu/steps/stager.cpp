@@ -85,15 +85,17 @@ double Stager::lay_out(Index box_pixels) {
 void Stager::fill(std::byte* target, Index pixels) const {
     const Index cells = pixels * axes_[2].pitch;
     float value = conv_.pad_value;
-    if (cell_ == Cell::code || cell_ == Cell::offset_code) {
+    if (cell_ == Cell::code || cell_ == Cell::gemm_code) {
         std::int8_t code = 0;
         if (value != 0) store_element(&code, DataType::int8, 0, value);
         value = code;
     }
-    if (cell_ == Cell::offset_code) {
-        std::memset(target, static_cast<int>(value) + 128, cells);
+    if (cell_ == Cell::gemm_code && cell_bytes() == 1) {
+        std::memset(target, static_cast<int>(value) + kernels_.code_offset, cells);
     } else if (value == 0) {
         std::memset(target, 0, cells * cell_bytes());
+    } else if (cell_ == Cell::gemm_code) {
+        std::fill_n(reinterpret_cast<std::int16_t*>(target), cells, static_cast<std::int16_t>(value));
     } else if (cell_ == Cell::bfloat16) {
         std::fill_n(reinterpret_cast<std::uint16_t*>(target), cells, to_bfloat16(value));
     } else {
@@ -124,9 +126,8 @@ void Stager::copy_run(const std::byte* row, Index first, Index count, std::byte*
     } else if (in.stride == 1 && in.pitch == channels) {
         channels *= std::exchange(rows, 1);
     }
-    if (cell_ == Cell::offset_code) {
-        kernels_.encode(input_.type, conv_.input_scale, in, {reinterpret_cast<std::uint8_t*>(target), pitch}, rows,
-                        channels);
+    if (cell_ == Cell::gemm_code) {
+        kernels_.encode(input_.type, conv_.input_scale, in, {target, pitch}, rows, channels);
     } else if (cell_ == Cell::bfloat16) {
         kernels_.encode_bf16({static_cast<const float*>(in.data), in.pitch},
                              {reinterpret_cast<std::uint16_t*>(target), pitch}, rows, channels);

@@ -11,8 +11,8 @@ public:
     enum class Cell {
         value,  // float32
         bfloat16,
-        code,        // an int8 code as a float32
-        offset_code  // an int8 code plus 128, in a byte
+        code,      // an int8 code as a float32
+        gemm_code  // as Kernels::encode makes it
     };
 
     // The input of one box. Pixel y * width() + x starts at `cells` plus (y - top, x - left) times the output steps.
@@ -33,7 +33,9 @@ public:
     Box stage(const Frame& frame, Range pixels, std::byte* scratch) const;
 
     bool copies() const { return copies_; }
-    Index cell_bytes() const { return cell_ == Cell::offset_code ? 1 : cell_ == Cell::bfloat16 ? 2 : 4; }
+    Index cell_bytes() const {
+        return cell_ == Cell::gemm_code ? kernels_.code_bytes : cell_ == Cell::bfloat16 ? 2 : 4;
+    }
     std::size_t scratch_bytes() const { return scratch_bytes_; }
     int width() const { return windows_[2].outputs; }
     int height() const { return windows_[1].outputs; }
