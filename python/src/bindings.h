@@ -54,6 +54,8 @@ Layer* create_python_layer(void* registration);
 // The Python object behind a custom layer, or a Layer that only describes a built-in one.
 nb::object layer_object(const Layer& layer);
 
+nb::object to_python(Extractor extractor);
+
 // Names may hold any bytes; those that are not UTF-8 survive the round trip.
 nb::str to_str(std::string_view text);
 std::string from_str(nb::handle text);
@@ -87,6 +89,7 @@ void bind_mat(nb::module_& module);
 void bind_option(nb::module_& module);
 void bind_device(nb::module_& module);
 void bind_layer(nb::module_& module);
+void bind_extractor(nb::module_& module);
 void bind_net(nb::module_& module);
 
 }  // namespace dunnock::python

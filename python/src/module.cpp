@@ -104,5 +104,6 @@ NB_MODULE(_dunnock, module) {
     bind_option(module);
     bind_device(module);
     bind_layer(module);
+    bind_extractor(module);
     bind_net(module);
 }

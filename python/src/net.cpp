@@ -1,128 +1,11 @@
-#include <nanobind/stl/vector.h>
-
 #include <list>
-#include <map>
-#include <mutex>
-#include <thread>
-#include <variant>
 
 #include "bindings.h"
-#include "core/shape.h"
+#include "key.h"
+#include "turns.h"
 
 namespace dunnock::python {
 namespace {
-
-// Makes threads take turns at an object. It waits without the GIL, which the holder may need for a custom layer.
-class Turns {
-public:
-    void lock() {
-        require(holder_ != std::this_thread::get_id(), "a Net or an Extractor cannot be used from inside its own call");
-        if (!mutex_.try_lock()) without_gil([&] { mutex_.lock(); });
-        holder_ = std::this_thread::get_id();
-    }
-    void unlock() {
-        holder_ = {};
-        mutex_.unlock();
-    }
-
-private:
-    std::mutex mutex_;
-    std::thread::id holder_;  // guarded by the GIL
-};
-
-// A blob's name or index.
-using Key = std::variant<int, std::string>;
-
-Key key_of(nb::handle blob) {
-    int index = 0;
-    if (!nb::isinstance<nb::str>(blob) && nb::try_cast(blob, index)) return index;
-    return from_str(blob);
-}
-
-template <typename Call>
-Status with_key(const Key& key, Call call) {
-    const int* index = std::get_if<int>(&key);
-    return index != nullptr ? call(*index) : call(std::get<std::string>(key).c_str());
-}
-
-class PyExtractor {
-public:
-    explicit PyExtractor(const Net& net) : extractor_(net.create_extractor()) {}
-
-    int input(nb::handle blob, nb::handle value) {
-        const Key key = key_of(blob);
-        const std::optional<DeviceMat> on_device = to_device_mat(value);
-        PyMat fed = on_device ? PyMat() : to_mat(value);
-        const std::lock_guard turn(turns_);
-        const Status status = with_key(key, [&](auto name) {
-            return on_device ? extractor_.input(name, *on_device) : extractor_.input(name, fed.mat);
-        });
-        if (status == Status::ok && (fed.owner || owners_.contains(key))) std::swap(owners_[key], fed.owner);
-        return finish(status);
-    }
-
-    PyMat extract(nb::handle blob, int type) {
-        const Key key = key_of(blob);
-        PyMat result;
-        run([&] { return with_key(key, [&](auto name) { return extractor_.extract(name, result.mat, type); }); });
-        return result;
-    }
-
-    DeviceMat extract_on_device(nb::handle blob) {
-        const Key key = key_of(blob);
-        DeviceMat result;
-        run([&] { return with_key(key, [&](auto name) { return extractor_.extract(name, result); }); });
-        return result;
-    }
-
-    nb::list extract_all(const nb::list& blobs) {
-        std::vector<std::string> names;
-        for (const nb::handle blob : blobs) names.push_back(from_str(blob));
-        std::vector<Mat> results;
-        run([&] { return extractor_.extract(names, results); });
-        return to_list(results);
-    }
-
-    Forecast forecast() {
-        Forecast result;
-        run([&] { return extractor_.forecast(result); });
-        return result;
-    }
-
-    void set_profile(bool enable) {
-        const std::lock_guard turn(turns_);
-        if (enable) steps_.clear();
-        extractor_.set_profile(enable ? &steps_ : nullptr);
-    }
-
-    std::vector<StepProfile> profile() {
-        const std::lock_guard turn(turns_);
-        return steps_;
-    }
-
-    void set_light_mode(bool enable) {
-        const std::lock_guard turn(turns_);
-        extractor_.set_light_mode(enable);
-    }
-
-    void clear() {
-        const std::lock_guard turn(turns_);
-        extractor_.clear();
-        owners_.clear();
-    }
-
-private:
-    template <typename Work>
-    void run(Work work) {
-        const std::lock_guard turn(turns_);
-        finish(without_gil(work));
-    }
-
-    Turns turns_;
-    std::map<Key, nb::object> owners_;  // of the arrays that fed Mats borrow
-    std::vector<StepProfile> steps_;
-    Extractor extractor_;
-};
 
 class PyNet {
 public:
@@ -197,17 +80,9 @@ auto listing(const std::vector<T>& (Net::*items)() const, Convert convert) {
     };
 }
 
-nb::list shapes_of(const Forecast& forecast) {
-    nb::list shapes;
-    for (const Mat& mat : forecast.shapes) {
-        const Shape shape = mat.n > 1 ? Shape::of(mat).inserting(0, mat.n) : Shape::of(mat);
-        shapes.append(shape.empty() ? nb::object(nb::none())
-                                    : nb::tuple(nb::cast(std::vector<int>(shape.begin(), shape.end()))));
-    }
-    return shapes;
-}
+}  // namespace
 
-void bind_records(nb::module_& module) {
+void bind_net(nb::module_& module) {
     nb::class_<Blob>(module, "Blob")
         .def_prop_ro("name", [](const Blob& self) { return to_str(self.name); })
         .def_ro("producer", &Blob::producer)
@@ -215,52 +90,6 @@ void bind_records(nb::module_& module) {
         .def_prop_ro("shape", [](const Blob& self) {
             return PyMat{self.shape, {}};
         });
-    nb::class_<Forecast>(module, "Forecast").def_prop_ro("shapes", shapes_of).def_ro("bytes", &Forecast::bytes);
-    nb::class_<StepProfile>(module, "StepProfile")
-        .def_prop_ro("kernel", [](const StepProfile& self) { return to_str(self.kernel); })
-        .def_prop_ro("layers",
-                     [](const StepProfile& self) {
-                         nb::list names;
-                         for (const std::string& name : self.layers) names.append(to_str(name));
-                         return names;
-                     })
-        .def_prop_ro("shape", [](const StepProfile& self) { return to_str(self.shape); })
-        .def_ro("macs", &StepProfile::macs)
-        .def_ro("bytes", &StepProfile::bytes)
-        .def_ro("milliseconds", &StepProfile::milliseconds);
-}
-
-void bind_extractor(nb::module_& module) {
-    nb::class_<PyExtractor>(module, "Extractor")
-        .def("__enter__", [](nb::pointer_and_handle<PyExtractor> self) { return nb::borrow(self.h); })
-        .def("__exit__", [](PyExtractor& self, const nb::args& /*exception*/) { self.clear(); })
-        .def("input", &PyExtractor::input)
-        .def(
-            "extract",
-            [](PyExtractor& self, nb::handle blob, int type) { return nb::make_tuple(0, self.extract(blob, type)); },
-            "blob"_a, "type"_a = 0)
-        .def(
-            "extract",
-            [](PyExtractor& self, nb::handle blob, PyMat& out, int type) {
-                out = self.extract(blob, type);
-                return 0;
-            },
-            "blob"_a, "out"_a, "type"_a = 0)
-        .def("extract_all",
-             [](PyExtractor& self, const nb::iterable& blobs) { return self.extract_all(nb::list(blobs)); })
-        .def("extract_on_device", &PyExtractor::extract_on_device)
-        .def("forecast", &PyExtractor::forecast)
-        .def("set_profile", &PyExtractor::set_profile)
-        .def("profile", &PyExtractor::profile)
-        .def("set_light_mode", &PyExtractor::set_light_mode)
-        .def("clear", &PyExtractor::clear);
-}
-
-}  // namespace
-
-void bind_net(nb::module_& module) {
-    bind_records(module);
-    bind_extractor(module);
     static const PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(PyNet::traverse)}, {0, nullptr}};
     const auto clear = [](PyNet& self) { self.use([](Net& net) { net.clear(); }); };
     const auto same = [](const auto& item) { return item; };
@@ -300,7 +129,7 @@ void bind_net(nb::module_& module) {
              })
         .def("clear", clear)
         .def("create_extractor",
-             [](PyNet& self) { return self.use([](const Net& net) { return new PyExtractor(net); }); })
+             [](PyNet& self) { return to_python(self.use([](const Net& net) { return net.create_extractor(); })); })
         .def("input_indexes", listing(&Net::input_indexes, same))
         .def("output_indexes", listing(&Net::output_indexes, same))
         .def("input_names", listing(&Net::input_names, to_str))
