@@ -2,10 +2,11 @@
 
 import os
 import statistics
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,14 @@ from .report import table
 LAYERS, WIDTH, HEADS, KEY_HEADS, HEAD_WIDTH, HIDDEN = 28, 1024, 16, 8, 128, 3072
 WEIGHTS = {"fp16": "", "4-bit": "18=401"}
 PROMPTS, DECODED = (32, 512), 16
+PROBE_BYTES = 1 << 29  # far more than a cache holds
+SLOW_MS = 100  # for a token; ncnn takes longer with 4-bit weights, and would need minutes for the long prompt
+
+
+class Times(NamedTuple):
+    prefill_ms: float
+    decode_ms: float  # the median
+    read_rate: float  # of memory, in bytes a millisecond
 
 
 def decoder(quantisation: str) -> str:
@@ -54,8 +63,18 @@ def decoder(quantisation: str) -> str:
     return graph.text()
 
 
-def generate(kind: type[NetEngine], job: Job, prompt: int, decoded: int) -> tuple[float, float, Array]:
-    """The time of the prefill, the median time of the tokens after it, and the last result."""
+def read_rate(pairs: Array) -> float:
+    """The most bytes that threads read in a millisecond, with one pair of rows each.
+
+    A dot product reads two streams at once, which is quicker than the one of a sum or a maximum.
+    """
+    with ThreadPoolExecutor(len(pairs)) as pool:
+        best = min(milliseconds(lambda: list(pool.map(np.dot, pairs[:, 0], pairs[:, 1]))) for _ in range(6))
+    return pairs.nbytes / best
+
+
+def generate(kind: type[NetEngine], job: Job, prompts: Sequence[int]) -> tuple[list[Times], Array]:
+    """The times for each prompt, and the result of a short one. A slow peer does only a little of the first."""
     engine, random = kind(job), np.random.default_rng(0)
     outputs: list[Any] = []
 
@@ -76,40 +95,51 @@ def generate(kind: type[NetEngine], job: Job, prompt: int, decoded: int) -> tupl
         ]
         return milliseconds(partial(step, [kind.import_module().Mat(array).clone() for array in arrays]))
 
-    timed(0, 2)
-    outputs.clear()
-    prefill = timed(0, prompt)
-    return prefill, statistics.median(timed(prompt + i, 1) for i in range(decoded)), np.array(outputs[-1])
+    def respond(prompt: int, decoded: int) -> Times:
+        outputs.clear()
+        prefill = timed(0, prompt)
+        # A virtual machine's rate changes with where its cores are placed, so it is taken before and after.
+        before = read_rate(pairs)
+        decode = statistics.median(timed(prompt + i, 1) for i in range(decoded))
+        return Times(prefill, decode, max(before, read_rate(pairs)))
+
+    timed(0, 4)
+    slow = min(timed(4, 1), timed(5, 1)) > SLOW_MS
+    result = np.array(outputs[-1])
+    pairs = np.ones((job.threads, 2, PROBE_BYTES // 8 // job.threads), np.float32)
+    if slow and kind is not Dunnock:
+        return [respond(prompt, 3) for prompt in prompts[:1]], result
+    return [respond(prompt, DECODED) for prompt in prompts], result
 
 
-def read_rate(threads: int) -> float:
-    """The bytes that the threads can read from memory in a millisecond."""
-    parts = [np.ones((4, (256 << 20) // 16), np.float32) for _ in range(threads)]
-    with ThreadPoolExecutor(threads) as pool:
-        best = min(milliseconds(lambda: list(pool.map(np.max, parts))) for _ in range(5))
-    return sum(part.nbytes for part in parts) / best
+def row(name: str, prompt: int, weight_bytes: int, ours: Sequence[Times], theirs: Sequence[Times]) -> list[str]:
+    cells = [f"{name}, {prompt} tokens"]
+    for figure in "prefill_ms", "decode_ms":
+        our, their = (min((getattr(turn, figure) for turn in turns), default=0) for turns in (ours, theirs))
+        cells += [f"{our:.1f}", f"{their:.1f}", f"{their / our:.2f}x"] if theirs else [f"{our:.1f}", "too slow", ""]
+    best = min(ours, key=lambda turn: turn.decode_ms)
+    cache_bytes = LAYERS * 2 * KEY_HEADS * (prompt + DECODED // 2) * HEAD_WIDTH * 4
+    share = (weight_bytes + cache_bytes) / best.decode_ms / best.read_rate
+    return [*cells, f"{share:.0%} of {best.read_rate / 1e6:.0f} GB/s"]
 
 
 def report(folder: Path, threads: int, precision: str, rounds: int, benchdunnock: Path) -> str:
-    rate, body = isolated(read_rate, threads), []
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # so that read_rate uses only its own threads
+    body = []
     for name, quantisation in WEIGHTS.items():
         (folder / name).mkdir()
         job = export(Job(Case(name, decoder(quantisation)), folder / name / name, threads, precision, 0), benchdunnock)
-        check(
-            [isolated(generate, Dunnock, job, 4, 2)[2]],
-            [isolated(generate, StrictNcnn, job, 4, 2)[2]],
-            TOLERANCES[precision],
-        )
-        for prompt in PROMPTS:
-            turns = [
-                [isolated(generate, kind, job, prompt, DECODED)[:2] for kind in (Dunnock, Ncnn)] for _ in range(rounds)
-            ]
-            ours, theirs = np.min(turns, axis=0)
-            cache_bytes = LAYERS * 2 * KEY_HEADS * (prompt + DECODED // 2) * HEAD_WIDTH * 4
-            share = (os.path.getsize(job.file("bin")) + cache_bytes) / ours[1] / rate
-            cells = [
-                cell for a, b in zip(ours, theirs, strict=True) for cell in (f"{a:.1f}", f"{b:.1f}", f"{b / a:.2f}x")
-            ]
-            body.append([f"{name}, {prompt} tokens", *cells, f"{share:.0%}"])
-    header = ["case", "prefill ms", "ncnn ms", "ratio", "decode ms", "ncnn ms", "ratio", f"of {rate / 1e6:.0f} GB/s"]
+        expected = isolated(generate, StrictNcnn, job, [])[1]
+        ours: list[list[Times]] = []
+        theirs: list[list[Times]] = []
+        for _ in range(rounds):
+            times, result = isolated(generate, Dunnock, job, PROMPTS)
+            check([result], [expected], TOLERANCES[precision])
+            ours.append(times)
+            if all(len(turn) == len(PROMPTS) for turn in theirs):  # a slow peer gets one turn
+                theirs.append(isolated(generate, Ncnn, job, PROMPTS)[0])
+        for index, prompt in enumerate(PROMPTS):
+            turns = ([times[index] for times in engine if index < len(times)] for engine in (ours, theirs))
+            body.append(row(name, prompt, os.path.getsize(job.file("bin")), *turns))
+    header = ["case", "prefill ms", "ncnn ms", "ratio", "decode ms", "ncnn ms", "ratio", "memory bandwidth"]
     return table("Qwen3 0.6B's decoder", header, body)

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from benchmark.compare import layers
+from benchmark.compare import layers, llm
 from benchmark.compare.isolate import Failure, isolated
 from benchmark.compare.measure import Figures
 from benchmark.compare.race import Row, check
@@ -89,3 +89,11 @@ def test_a_failed_peer_is_listed_and_left_out_of_the_mean():
     crashed = Row("c", figures={"dunnock": Figures(1, 1, 1)}, failures={"ncnn": "crashed"})
     lines = markdown("", [timed("a", 2), timed("b", 8), crashed], ["ncnn"], ["run_ms"]).splitlines()
     assert {"| c | 1 | failed |  |", "| **geometric mean** |  |  | 4.00x |", "- c, ncnn: crashed"} <= set(lines)
+
+
+def test_decode_is_set_against_the_bandwidth_of_its_own_turn():
+    cache_bytes = 28 * 2 * 8 * 40 * 128 * 4
+    ours = [llm.Times(30, 25, 90e6), llm.Times(40, 20, 50e6)]
+    cells = llm.row("fp16", 32, 800_000_000 - cache_bytes, ours, [llm.Times(60, 30, 1)])
+    assert cells == ["fp16, 32 tokens", "30.0", "60.0", "2.00x", "20.0", "30.0", "1.50x", "80% of 50 GB/s"]
+    assert llm.row("fp16", 32, 1, ours, [])[1:4] == ["30.0", "too slow", ""]
