@@ -138,9 +138,13 @@ std::vector<Mat> Session::extract(std::span<const int> blobs, bool raw) {
 Mat Session::hand_over(int blob, bool raw, bool may_forget) {
     constexpr std::size_t cheap_to_copy = 16384;
     host_mat(blob);
-    const BlobValue& value = values_[blob];
-    const Mat& mat = value.mat;
-    if (raw && mat.dims == 3 && mat.n == 1 && is_growing(blob)) return has_gaps(mat) ? mat : with_room(mat);
+    BlobValue& value = values_[blob];
+    Mat& mat = value.mat;
+    if (raw && mat.dims == 3 && mat.n == 1 && is_growing(blob)) {
+        if (has_gaps(mat)) return mat;
+        // Kept in place of the dense value, whose memory then serves the next cache.
+        return value.fed || !model().blobs[blob].consumers.empty() ? with_room(mat) : mat = with_room(mat);
+    }
     const bool sole_owner = mat.refcount != nullptr && __atomic_load_n(mat.refcount, __ATOMIC_ACQUIRE) == 1;
     if (sole_owner && !value.fed && !has_gaps(mat) && mat.total() * mat.n > cheap_to_copy &&
         model().blobs[blob].consumers.empty() && may_forget) {
