@@ -42,10 +42,10 @@ INSTANTIATE_TEST_SUITE_P(Convolutions, CpuBlocking,
                                          Layout{40, 45, 38, 40, 3}, Layout{144, 9, 10, 144, 3},
                                          Layout{200, 5, 5, 210, 3}, Layout{64, 14, 14, 96, 3, 1, 2},
                                          Layout{24, 40, 41, 144, 1}, Layout{600, 11, 11, 420, 1},
-                                         Layout{2000, 1, 1, 300, 1}, Layout{72, 30, 31, 40, 1, 2},
-                                         Layout{20, 33, 33, 20, 3, 1, 1, 30}, Layout{58, 40, 160, 58, 3, 1, 58},
-                                         Layout{240, 19, 19, 240, 5, 2, 240}, Layout{48, 20, 20, 48, 3, 2, 6},
-                                         Layout{48, 13, 14, 64, 5, 1, 2}));
+                                         Layout{2000, 1, 1, 300, 1}, Layout{203, 1, 1, 203, 1},
+                                         Layout{72, 30, 31, 40, 1, 2}, Layout{20, 33, 33, 20, 3, 1, 1, 30},
+                                         Layout{58, 40, 160, 58, 3, 1, 58}, Layout{240, 19, 19, 240, 5, 2, 240},
+                                         Layout{48, 20, 20, 48, 3, 2, 6}, Layout{48, 13, 14, 64, 5, 1, 2}));
 
 // Operands that bfloat16 holds exactly give float32's result. Others are within its rounding.
 TEST(CpuBfloat16, RoundsOnlyTheOperandsOfProducts) {

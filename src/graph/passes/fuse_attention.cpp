@@ -5,8 +5,8 @@ namespace {
 
 class AttentionFusion {
 public:
-    AttentionFusion(Graph& graph, int widest)
-        : graph_(graph), widest_(widest), uses_(graph.tensors.size()), writer_(uses_.size()) {
+    AttentionFusion(Graph& graph, int widest, int fewest)
+        : graph_(graph), widest_(widest), fewest_(fewest), uses_(graph.tensors.size()), writer_(uses_.size()) {
         for (Node& node : graph.nodes) {
             for (const View& view : node.inputs) ++uses_[view.tensor];
             for (const View& view : node.outputs) ++uses_[view.tensor], writer_[view.tensor] = &node;
@@ -34,6 +34,7 @@ private:
 
     void fuse(Node& blend) {
         const View& weights = blend.inputs[0];
+        if (weights[weights.rank - 2].extent < fewest_) return;
         Node* softmax = private_writer(weights);
         if (softmax == nullptr || !softmax->is<Softmax>()) return;
         const int axis = std::get<Softmax>(softmax->primitive).axis;
@@ -66,13 +67,16 @@ private:
     }
 
     Graph& graph_;
-    int widest_;
+    int widest_, fewest_;
     std::vector<int> uses_;  // by tensor
     std::vector<Node*> writer_;
 };
 
 }  // namespace
 
-void fuse_attention(Graph& graph, int widest) { AttentionFusion(graph, widest).run(); }
+void fuse_attention(Graph& graph, int widest, int fewest) {
+    if (std::any_of(graph.nodes.begin(), graph.nodes.end(), [](const Node& node) { return node.is<MatMul>(); }))
+        AttentionFusion(graph, widest, fewest).run();
+}
 
 }  // namespace dunnock::graph

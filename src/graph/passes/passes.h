@@ -19,9 +19,9 @@ void elide_copies(Graph& graph);
 // Sorts and joins the axes of the primitives whose rank is free, so that the last axis is the innermost in memory.
 void simplify_axes(Graph& graph);
 
-// Makes an Attention of each MatMul, Softmax and MatMul that is one, with queries no wider than `widest`. It is for a
-// back end to call, and the arena must then be planned again.
-void fuse_attention(Graph& graph, int widest);
+// Makes an Attention of each MatMul, Softmax and MatMul that is one, with at least `fewest` queries that are no wider
+// than `widest`. It is for a back end to call, and the arena must then be planned again.
+void fuse_attention(Graph& graph, int widest, int fewest = 1);
 
 // Gives each arena tensor its offset; tensors that are never alive together share memory.
 void plan_arena(Graph& graph);

@@ -1,5 +1,6 @@
 #include "layer/cpu/backend.h"
 
+#include <climits>
 #include <list>
 #include <numeric>
 
@@ -101,6 +102,9 @@ private:
 
 class CpuBackend final : public graph::Backend {
 public:
+    // For a query or two, as in decoding, packing the keys would cost more than using them.
+    void adapt(graph::Graph& graph, const Option& /*option*/) override { graph::fuse_attention(graph, INT_MAX, 3); }
+
     std::unique_ptr<graph::Plan> compile(const graph::Graph& graph, const Option& option) override {
         const Target target{kernels_, weights_, option.num_threads, option.use_winograd_convolution,
                             option.precision == Precision::bf16 && kernels_.gemm_bf16 != nullptr};

@@ -52,7 +52,8 @@ struct Gemm {
     Epilogue epilogue;
 };
 
-// Neighbouring panels of block-quantised weights, as a Filter holds them.
+// Neighbouring panels of block-quantised weights, as a Filter holds them. For `gemv_blocks` they may also be of
+// float16 or float32: then `bits` is 16 or 32, there are no scales, and the block is the whole depth.
 struct BlockPanels {
     const std::byte* codes;
     Index panel_bytes;

@@ -114,6 +114,8 @@ public:
     virtual ~Step() = default;
 
     virtual void run(const Frame& frame, int share) const = 0;
+    // Starts to load what the share will read first. It is called while the step before may still be running.
+    virtual void warm_up(int /*share*/) const {}
     // Only for a step that has `rows`. It uses the share's scratch and nothing else of the share.
     virtual void run_rows(const Frame& /*frame*/, int /*share*/, Range /*rows*/) const {}
 
@@ -152,9 +154,6 @@ void add_steps(const Target& target, const Node& node, const graph::Gather& gath
 void add_steps(const Target& target, const Node& node, const graph::Resize& resize, Steps& steps);
 void add_steps(const Target& target, const Node& node, const graph::Sample& sample, Steps& steps);
 void add_steps(const Target& target, const Node& node, const graph::Recurrent& recurrent, Steps& steps);
-inline void add_steps(const Target& /*target*/, const Node& /*node*/, const graph::Attention& /*attention*/,
-                      Steps& /*steps*/) {
-    fail("the cpu back end has no fused attention");
-}
+void add_steps(const Target& target, const Node& node, const graph::Attention& attention, Steps& steps);
 
 }  // namespace dunnock::cpu

@@ -56,20 +56,25 @@ private:
     alignas(2 * cache_line) int finished_ = 0;
 };
 
-// A thread runs the share of its own number, and then any whose thread is late to start: that one may be asleep, may
+// A thread runs its own shares, and then any whose thread is late to start: that one may be asleep, may
 // have no core, or may not have been granted. So a run on a busy machine goes at the pace of the threads that can run.
 class Worker {
 public:
-    Worker(const Steps& steps, const Frame& frame, Share* shares, int thread)
-        : steps_(steps), frame_(frame), shares_(shares), thread_(thread) {}
+    Worker(const Steps& steps, const Frame& frame, Share* shares, int thread, int team)
+        : steps_(steps), frame_(frame), shares_(shares), thread_(thread), team_(team) {}
 
     void run(std::span<double> seconds) {
         [[maybe_unused]] const FlushDenormals flush;
         const bool timed = thread_ == 0 && !seconds.empty();
         for (int step = 0; step < static_cast<int>(steps_.size()); ++step) {
             const double began = timed ? omp_get_wtime() : 0;
-            if (thread_ < steps_[step]->shares) attempt(step, thread_);
-            for (int share = 0; share < steps_[step]->shares; ++share) await(step, share);
+            const int count = steps_[step]->shares;
+            // With more shares than threads, each takes neighbouring ones.
+            const Range own =
+                count > team_ ? part_of(count, thread_, team_) : Range{thread_, std::min(thread_ + 1, count)};
+            for (auto share = static_cast<int>(own.begin); share < own.end; ++share) attempt(step, share);
+            if (step + 1 < std::ssize(steps_) && thread_ < steps_[step + 1]->shares) steps_[step + 1]->warm_up(thread_);
+            for (int share = 0; share < count; ++share) await(step, share);
             if (timed) seconds[step] = omp_get_wtime() - began;
         }
     }
@@ -94,7 +99,7 @@ private:
     const Steps& steps_;
     const Frame& frame_;
     Share* shares_;
-    int thread_;
+    int thread_, team_;
     std::bitset<limits::threads> helped_;  // whose share it ran last time
 };
 
@@ -108,14 +113,14 @@ void Team::run(const Steps& steps, const Frame& frame, int threads, std::span<do
     Share* shares = many.empty() ? few : many.data();
     if (team == 1 || runs_alone_ > 0) {
         runs_alone_ -= team > 1 ? 1 : 0;
-        return Worker(steps, frame, shares, 0).run(seconds);
+        return Worker(steps, frame, shares, 0, 1).run(seconds);
     }
     const double began = omp_get_wtime();
     double working = 0;
 #pragma omp parallel num_threads(team)
     {
         const double joined = omp_get_wtime();
-        Worker(steps, frame, shares, omp_get_thread_num()).run(seconds);
+        Worker(steps, frame, shares, omp_get_thread_num(), team).run(seconds);
         if (omp_get_thread_num() == 0) working = omp_get_wtime() - joined;
     }
     constexpr double longer_than_waking = 1e-3;

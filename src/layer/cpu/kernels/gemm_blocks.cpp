@@ -1,6 +1,7 @@
 #include "layer/cpu/kernels/epilogue.h"
 
 // Block-quantised weights: each lane of a panel holds one output's bit stream, a 32-bit word at a time.
+// The product with one row also takes panels of floats, as codes of 16 or 32 bits that need no scale.
 namespace dunnock::cpu::DUNNOCK_TIER {
 namespace {
 
@@ -12,6 +13,8 @@ constexpr int group = 16;
 // Code `k` of the group that starts at `words`.
 template <int Bits>
 DUNNOCK_INLINE Vec code_at(const std::byte* words, int k) {
+    if (Bits == 32) return read<Floats>(words + k * word_bytes);
+    if (Bits == 16) return load_float16(words + k * word_bytes / 2);
     const int word = k * Bits / 32, shift = k * Bits % 32;
     Words stream = read<Words>(words + word * word_bytes);
 #if defined(__AVX512F__)
@@ -42,7 +45,6 @@ struct Columns {
     const std::byte* codes;
     const float* scales;
 
-    Columns() = default;
     DUNNOCK_INLINE Columns(const BlockPanels& p, Index column)
         : codes(p.codes + column / panel_width * p.panel_bytes + column % panel_width * 4),
           scales(p.scales + column / panel_width * ((p.depth + p.block - 1) / p.block) * panel_width +
@@ -64,32 +66,35 @@ void expand(const BlockPanels p, float* panels) {
     }
 }
 
+// One panel at a time, so that memory is read as a single stream, which starts quickly and is cheap to fetch ahead of.
 template <int Bits>
 void gemv(const BlockPanels p, const float* row, const Epilogue& epilogue) {
-    constexpr int vectors = 4;
-    const Index last = (p.columns - 1) / lanes * lanes, ahead = (vectors * lanes + panel_width - 1) / panel_width;
-    for (Index column = 0; column < p.columns; column += vectors * lanes) {
-        Columns from[vectors];
-        Vec totals[vectors];
-        DUNNOCK_UNROLL
-        for (int v = 0; v < vectors; ++v) from[v] = Columns(p, least(column + v * lanes, last)), totals[v] = 0.0F;
-        for (Index first = 0, block = 0; first < p.depth; first += p.block, ++block) {
-            Vec sums[vectors][2] = {};
+    constexpr int vectors = panel_width / lanes, turns = registers / 4 / vectors;  // enough sums to hide their latency
+    constexpr Index vector_bytes = lanes * (Bits == 16 ? 2 : 4), codes_ahead = 8192, scales_ahead = 2048;
+    const float* scales = p.scales;
+    for (Index column = 0; column < p.columns; column += panel_width) {
+        const std::byte* codes = p.codes + column / panel_width * p.panel_bytes;
+        Vec totals[vectors] = {};
+        for (Index first = 0; first < p.depth; first += p.block) {
+            Vec sums[vectors][turns] = {};
             for_each_step<Bits>(p, first, [&](int k, Index step, Index words) DUNNOCK_INLINE_LAMBDA {
+                if (k * Bits % 32 < Bits) fetch(codes + words, codes_ahead + k * Bits / 32 * word_bytes);
                 const Vec factor = row[step];
                 DUNNOCK_UNROLL
                 for (int v = 0; v < vectors; ++v) {
-                    if (k * Bits % 32 < Bits)
-                        fetch(from[v].codes + words, ahead * p.panel_bytes + k * Bits / 32 * word_bytes);
-                    const Vec sum = sums[v][0] + code_at<Bits>(from[v].codes + words, k) * factor;
-                    sums[v][0] = sums[v][1], sums[v][1] = sum;  // the two take turns
+                    const Vec sum = sums[v][0] + code_at<Bits>(codes + words + v * vector_bytes, k) * factor;
+                    DUNNOCK_UNROLL
+                    for (int turn = 0; turn < turns; ++turn) sums[v][turn] = turn + 1 < turns ? sums[v][turn + 1] : sum;
                 }
             });
             DUNNOCK_UNROLL
             for (int v = 0; v < vectors; ++v) {
-                fetch(from[v].scales + block * panel_width, ahead * (p.depth / p.block) * word_bytes);
-                totals[v] = totals[v] + (sums[v][0] + sums[v][1]) * load(from[v].scales + block * panel_width);
+                DUNNOCK_UNROLL
+                for (int turn = turns - 1; turn > 0; --turn)
+                    sums[v][(turn - 1) / 2] = sums[v][(turn - 1) / 2] + sums[v][turn];
+                totals[v] = totals[v] + (Bits < 16 ? sums[v][0] * load(scales + v * lanes) : sums[v][0]);
             }
+            if (Bits < 16) fetch(scales += panel_width, scales_ahead);
         }
         for (Index v = 0, at = column; v < vectors && at < p.columns; ++v, at += lanes) {
             const Part part(p.columns - at);
@@ -106,6 +111,7 @@ void add_blocks(Kernels& kernels) {
         (p.bits == 4 ? expand<4> : p.bits == 6 ? expand<6> : expand<8>)(p, panels);
     };
     kernels.gemv_blocks = [](const BlockPanels& p, const float* row, const Epilogue& epilogue) {
+        if (p.bits >= 16) return (p.bits == 16 ? gemv<16> : gemv<32>)(p, row, epilogue);
         (p.bits == 4 ? gemv<4> : p.bits == 6 ? gemv<6> : gemv<8>)(p, row, epilogue);
     };
 }

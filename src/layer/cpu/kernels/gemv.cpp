@@ -14,7 +14,7 @@ DUNNOCK_INLINE void add_rows(const Gemv& g, Index column) {
         const float* line = g.matrix.data + k * g.matrix.pitch + column;
         DUNNOCK_UNROLL
         for (int v = 0; v < Vectors; ++v) {
-            fetch(line + v * lanes, 8 * g.matrix.pitch * Index{sizeof(float)});
+            fetch(line + v * lanes, 16 * g.matrix.pitch * Index{sizeof(float)});
             sums[0][v] =
                 sums[0][v] + factor * (v + 1 < Vectors ? load(line + v * lanes) : load(line + v * lanes, last));
         }
@@ -39,7 +39,7 @@ void dot_columns(const Gemv& g, Index column) {
             const Vec factors = load(g.row + k, some);
             DUNNOCK_UNROLL
             for (int i = 0; i < together; ++i) {
-                fetch(lines[i] + k, 2 * together * g.matrix.stride * Index{sizeof(float)});
+                fetch(lines[i] + k, 4 * together * g.matrix.stride * Index{sizeof(float)});
                 sums[first + i] = sums[first + i] + factors * load(lines[i] + k, some);
             }
         });

@@ -208,6 +208,7 @@ std::optional<RowMap> conv_rows(const Node& node, double cycles, Index least_pix
 
 void add_steps(const Target& target, const Node& node, const graph::Conv& conv, Steps& steps) {
     if (conv.filter->shape().depthwise()) return steps.push_back(depthwise_step(target, node));
+    if (std::unique_ptr<Step> step = lone_row_step(target, node)) return steps.push_back(std::move(step));
     const Operand operand(target, node, *conv.filter);
     std::unique_ptr<Step> step = winograd_step(target, node, operand.cycles);
     steps.push_back(step ? std::move(step) : std::make_unique<GemmConv>(target, node, conv, operand));

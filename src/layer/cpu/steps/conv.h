@@ -7,6 +7,9 @@ namespace dunnock::cpu {
 
 std::unique_ptr<Step> depthwise_step(const Target& target, const Node& node);
 
+// Null unless the whole input is one dense row of the product.
+std::unique_ptr<Step> lone_row_step(const Target& target, const Node& node);
+
 // Null when Winograd does not apply, or would take longer than `direct_cycles`.
 std::unique_ptr<Step> winograd_step(const Target& target, const Node& node, double direct_cycles);
 

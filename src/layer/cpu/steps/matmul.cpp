@@ -1,3 +1,5 @@
+#include "layer/cpu/steps/matmul.h"
+
 #include "layer/cpu/steps/conv.h"
 #include "layer/cpu/steps/finisher.h"
 #include "layer/cpu/steps/walk.h"
@@ -39,7 +41,8 @@ public:
             for (Index panel = panels.begin; panel < panels.end; panel += block_panels_) {
                 const Index end = std::min(width_, std::min(panels.end, panel + block_panels_) * panel_width);
                 const Range columns{panel * panel_width, end};
-                pack(frame, matrix.begin / height_, columns, frame.scratch(share, packed_at_));
+                pack_panels(kernels_, frame, node_.inputs[1], matrix.begin / height_, columns,
+                            frame.scratch(share, packed_at_));
                 for_each_piece(matrix, finisher_.period(), chunk_rows,
                                [&](Range chunk) { multiply(frame, share, chunk, columns); });
             }
@@ -48,20 +51,6 @@ public:
 
 private:
     static constexpr Index chunk_rows = 48;
-
-    void pack(const Frame& frame, Index matrix, Range columns, float* packed) const {
-        const View& b = node_.inputs[1];
-        const Index stride = b.last().stride, whole = columns.size() / panel_width, left = columns.size() % panel_width;
-        const auto copy = [&](Index panel, Index panels, Index width) {
-            const CopyBox box{{static_cast<int>(panels), static_cast<int>(depth_), static_cast<int>(width)},
-                              {stride * panel_width, b[leading_].stride, stride},
-                              {depth_ * panel_width, panel_width, 1}};
-            const Index first = offset_of(b, leading_, matrix) + (columns.begin + panel * panel_width) * stride;
-            kernels_.copy(sizeof(float), box, frame.at(b, first), packed + panel * depth_ * panel_width);
-        };
-        if (whole > 0) copy(0, whole, panel_width);
-        if (left > 0) copy(whole, 1, left);  // the lanes beyond hold stale numbers, whose sums are not stored
-    }
 
     void multiply(const Frame& frame, int share, Range rows, Range columns) const {
         const View& a = node_.inputs[0];
@@ -134,6 +123,22 @@ private:
 };
 
 }  // namespace
+
+void pack_panels(const Kernels& kernels, const Frame& frame, const View& matrices, Index matrix, Range columns,
+                 float* packed) {
+    const int leading = matrices.rank - 2;
+    const Index depth = matrices[leading].extent, stride = matrices.last().stride;
+    const Index whole = columns.size() / panel_width, left = columns.size() % panel_width;
+    const auto copy = [&](Index panel, Index panels, Index width) {
+        const CopyBox box{{static_cast<int>(panels), static_cast<int>(depth), static_cast<int>(width)},
+                          {stride * panel_width, matrices[leading].stride, stride},
+                          {depth * panel_width, panel_width, 1}};
+        const Index first = offset_of(matrices, leading, matrix) + (columns.begin + panel * panel_width) * stride;
+        kernels.copy(sizeof(float), box, frame.at(matrices, first), packed + panel * depth * panel_width);
+    };
+    if (whole > 0) copy(0, whole, panel_width);
+    if (left > 0) copy(whole, 1, left);
+}
 
 void add_steps(const Target& target, const Node& node, const graph::MatMul& /*matmul*/, Steps& steps) {
     if (FewRowsStep::suits(node)) return steps.push_back(std::make_unique<FewRowsStep>(target, node));

@@ -1,0 +1,41 @@
+// Attention over enough queries to be cut into chunks, with masks that let the last keys be skipped.
+#include <cfloat>
+#include <cmath>
+
+#include "support/support.h"
+
+namespace dunnock::test {
+namespace {
+
+TEST(CpuAttention, SkipsOnlyKeysThatHaveNoWeight) {
+    Random random;
+    for (int turn = 0; turn < 12; ++turn) {
+        const int queries = random.integer(3, 110), keys = queries + random.integer(0, 40),
+                  width = random.integer(1, 70);
+        const float hidden = std::array{-INFINITY, -FLT_MAX, -1e30F, -3.0F}[turn % 4];
+        Mat mask = random.mat({queries, keys});
+        for (int y = 0; y < queries; ++y) std::fill(mask.row(y) + keys - queries + y + 1, mask.row(y) + keys, hidden);
+        if (turn % 3 == 1) std::fill_n(mask.row(0), keys, -1e30F);  // as for padding
+        if (turn % 3 == 2) mask.row(1)[keys - 1] = 2;
+        TestModel model{"Input in 0 4 q k v given"};
+        model.line(turn < 8 ? "Noop keep 1 1 given mask" : "Flip back 1 1 given mask -23300=1,1");
+        model.line("SDPA attend 4 1 q k v mask y 5=1");
+        expect_backends_agree(
+            model, {random.mat({4, queries, 24}), random.mat({2, keys, 24}), random.mat({2, keys, width}), mask});
+    }
+}
+
+TEST(CpuAttention, HoldsNoMatrixOfScores) {
+    constexpr int positions = 2000;
+    Net net;
+    net.opt = option_for(Backend::cpu);
+    TestModel{"Input in 0 1 x", "SDPA attend 3 1 x x x y"}.load(net);
+    Extractor extractor = net.create_extractor();
+    check(extractor.input("x", wrap({1, positions, 8}, nullptr)));
+    Forecast forecast;
+    check(extractor.forecast(forecast));
+    EXPECT_LT(forecast.bytes, sizeof(float) * positions * positions / 10);
+}
+
+}  // namespace
+}  // namespace dunnock::test
