@@ -22,7 +22,7 @@ LAYERS, WIDTH, HEADS, KEY_HEADS, HEAD_WIDTH, HIDDEN = 28, 1024, 16, 8, 128, 3072
 WEIGHTS = {"fp16": "", "4-bit": "18=401"}
 PROMPTS, DECODED = (32, 512), 16
 PROBE_BYTES = 1 << 29  # far more than a cache holds
-SLOW_MS = 100  # for a token; ncnn takes longer with 4-bit weights, and would need minutes for the long prompt
+SLOW_MS = 200  # for a token; ncnn takes longer with 4-bit weights, and would need minutes for the long prompt
 
 
 class Times(NamedTuple):
@@ -129,6 +129,7 @@ def report(folder: Path, threads: int, precision: str, rounds: int, benchdunnock
     for name, quantisation in WEIGHTS.items():
         (folder / name).mkdir()
         job = export(Job(Case(name, decoder(quantisation)), folder / name / name, threads, precision, 0), benchdunnock)
+        os.sync()  # or writing the file out would take a core from the first turns
         expected = isolated(generate, StrictNcnn, job, [])[1]
         ours: list[list[Times]] = []
         theirs: list[list[Times]] = []
