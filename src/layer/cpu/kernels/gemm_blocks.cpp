@@ -5,7 +5,7 @@
 namespace dunnock::cpu::DUNNOCK_TIER {
 namespace {
 
-constexpr Index word_bytes = panel_width * 4;
+constexpr Index word_bytes = panel_width * 4, page_bytes = 4096;
 
 // The codes of 16 steps fill a whole number of words at any width, so their places are constants.
 constexpr int group = 16;
@@ -79,6 +79,8 @@ void gemv(const BlockPanels p, const float* row, const Epilogue& epilogue) {
             Vec sums[vectors][turns] = {};
             for_each_step<Bits>(p, first, [&](int k, Index step, Index words) DUNNOCK_INLINE_LAMBDA {
                 if (k * Bits % 32 < Bits) fetch(codes + words, codes_ahead + k * Bits / 32 * word_bytes);
+                // Finding a page takes longer than loading a line, so that starts earlier.
+                if (k == 0 && words % page_bytes == 0) fetch<2>(codes + words, 8 * page_bytes);
                 const Vec factor = row[step];
                 DUNNOCK_UNROLL
                 for (int v = 0; v < vectors; ++v) {
