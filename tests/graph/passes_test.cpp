@@ -46,6 +46,12 @@ TEST_F(Passes, FoldNormalisationIntoTheConvAndChainTheRest) {
     EXPECT_EQ(node.chain[1].function.op, Op::tanh);
 }
 
+TEST_F(Passes, KeepTheOrderOfOperandsThatFuseWithNothing) {
+    const Value x = image(8);
+    const Graph graph = optimized(b.sub(x, b.mean(x, 0b110)));
+    EXPECT_EQ(graph.nodes.back().chain[0].function.op, Op::sub);
+}
+
 TEST_F(Passes, RecogniseAGateSpelledAsTwoLayers) {
     const Value x = image(8);
     const Graph graph = optimized(b.mul(x, b.map(x, {Op::sigmoid})));

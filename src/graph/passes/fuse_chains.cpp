@@ -60,12 +60,12 @@ private:
             std::swap(map.inputs[0], map.inputs[other]);
             map.chain[0].function.op = swapped(map.chain[0].function.op).value();
         };
-        if (producer_[map.inputs[other].tensor] > producer_[map.inputs[0].tensor]) swap_operands();
-        if (absorb(map)) return true;
+        const bool other_is_later = producer_[map.inputs[other].tensor] > producer_[map.inputs[0].tensor];
+        if (!other_is_later && absorb(map)) return true;
         swap_operands();
         if (absorb(map)) return true;
         swap_operands();
-        return false;
+        return other_is_later && absorb(map);
     }
 
     bool can_extend(const Node& producer, const Node& map) const {

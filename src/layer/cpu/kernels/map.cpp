@@ -59,6 +59,13 @@ void widen(DataType type, Block<const void> in, Block<float> out, int rows, int 
         }
         return;
     }
+    if (type == DataType::float32 && in.stride == 0) {
+        for (Index row = 0; row < rows; ++row) {
+            const Vec x = static_cast<const float*>(in.data)[row * in.pitch];
+            along(columns, [&](Index i, auto part) { store(out.data + row * out.pitch + i, x, part); });
+        }
+        return;
+    }
     if (type == DataType::int8 && in.stride == 1) {
         const auto* codes = static_cast<const std::int8_t*>(in.data);
         return for_each_vector(rows, columns, [&](Index row, Index i, Part part) DUNNOCK_INLINE_LAMBDA {
