@@ -16,10 +16,12 @@ Integer saturated(float value, double lowest, double highest) {
 // Without branches, so that it vectorises.
 inline float widened_half(std::uint16_t bits) {
     const std::int32_t magnitude = bits & 0x7fff;
-    const std::int32_t is_subnormal = magnitude < 0x400 ? -1 : 0, is_special = magnitude >= 0x7c00 ? -1 : 0;
-    const auto subnormal = std::bit_cast<std::int32_t>(static_cast<float>(magnitude) * 0x1p-24F);
-    const std::int32_t normal = (magnitude << 13) + (112 << 23) + (is_special & (112 << 23));
-    return std::bit_cast<float>((bits & 0x8000) << 16 | (is_subnormal & subnormal) | (~is_subnormal & normal));
+    const std::int32_t is_special = (0x7bff - magnitude) >> 31;
+    const auto normal = std::bit_cast<float>((magnitude << 13) + (112 << 23) + (is_special & (112 << 23)));
+    // This is the smaller of the two exactly when the number is subnormal.
+    const float subnormal = normal + normal - 0x1p-14F;
+    return std::bit_cast<float>((bits & 0x8000) << 16 |
+                                std::bit_cast<std::int32_t>(subnormal < normal ? subnormal : normal));
 }
 
 }  // namespace

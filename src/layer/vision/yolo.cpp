@@ -1,5 +1,6 @@
 #include <bit>
 #include <cmath>
+#include <numbers>
 
 #include "layer/vision/detection.h"
 #include "layer/vision/vision.h"
@@ -8,6 +9,20 @@ namespace dunnock {
 namespace {
 
 float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
+
+// e^x for x up to 0, within a few units in the last place and never below 1e-37. Unlike std::exp it vectorises.
+inline float small_exp(float x) {
+    constexpr float rounder = 0x1.8p23F;
+    // Integers clamp without a branch. A NaN stays one.
+    const auto bits = std::bit_cast<std::int32_t>(std::abs(x)), most = std::bit_cast<std::int32_t>(85.0F);
+    const std::int32_t beyond = ((most - bits) & (bits - 0x7f800001)) >> 31;
+    x = -std::bit_cast<float>(bits ^ ((bits ^ most) & beyond));
+    const float shifted = x * std::numbers::log2e_v<float> + rounder, n = shifted - rounder;
+    const float r = x - n * 0.693359375F + n * 2.12194440e-4F;
+    const float square = r * r, high = 0.166676363F * r + 0.499991495F + square * (0.00829031325F * r + 0.0418979392F);
+    const float series = 1 + 0.999999707F * r + square * high;
+    return series * std::bit_cast<float>((std::bit_cast<std::uint32_t>(shifted) + 127) << 23);
+}
 
 // The head of YOLOv2 and YOLOv3. Each input is a grid with, for each of its anchors, the channels below.
 class Yolo : public HostOperator {
@@ -44,13 +59,14 @@ protected:
 
     // An anchor's width and height, as shares of the image's.
     virtual std::array<float, 2> anchor_size(const Mat& grid, std::size_t input, std::size_t anchor) const = 0;
-    // Once it is sure to be below the threshold, any value below that will do.
-    virtual float score(const Prediction& prediction, float best_class) const = 0;
+    // Turns the best class logit of each of `count` neighbouring cells into whatever `score` needs of the classes.
+    virtual void weigh_classes(const Prediction& /*cells*/, int /*count*/, float* /*best*/) const {}
+    virtual float score(float object, float classes) const = 0;
 
-private:
     // Cells whose classes are scanned together, along the rows of the planar input.
     static constexpr int run = 32;
 
+private:
     float overlap_ = 0, least_objectness_ = 0;
 
     Arity arity() const override { return {1, Arity::any, 1, 1}; }
@@ -71,8 +87,9 @@ private:
 #pragma omp simd
             for (int i = 0; i < count; ++i) {
                 const float logit = logits[i], before = best[i];
-                labels[i] = logit > before ? label : labels[i];
-                best[i] = logit > before ? logit : before;
+                const int wins = -static_cast<int>(logit > before);  // a mask, as gcc makes a branch of two selects
+                labels[i] ^= (labels[i] ^ label) & wins;
+                best[i] = std::max(before, logit);
             }
         }
     }
@@ -89,10 +106,11 @@ private:
             const float* objects = planes + objectness * grid.cstep + start;
             if (std::none_of(objects, objects + count, promising)) continue;
             scan_classes({planes + start, grid.cstep}, count, best.data(), labels.data());
+            weigh_classes({planes + start, grid.cstep}, count, best.data());
             for (int i = 0; i < count; ++i) {
                 if (!promising(objects[i])) continue;
                 const Prediction cell{planes + start + i, grid.cstep};
-                const float confidence = score(cell, best[i]);
+                const float confidence = score(objects[i], best[i]);
                 if (!(confidence >= confidence_)) continue;
                 const int y = (static_cast<int>(start) + i) / grid.w, x = static_cast<int>(start) + i - y * grid.w;
                 candidates.push_back({confidence, static_cast<int>(boxes.size()), labels[i]});
@@ -129,14 +147,18 @@ class YoloV2 final : public Yolo {
                 anchor_sizes_[2 * anchor + 1] / static_cast<float>(grid.h)};
     }
 
-    float score(const Prediction& prediction, float best_class) const override {
-        const float object = sigmoid(prediction[objectness]),
-                    hopeless_sum = 1.001F * object / std::max(confidence_, 0.0F);
-        float sum = 0;
-        for (int k = 0; k < classes_ && !(sum > hopeless_sum); ++k)
-            sum += std::exp(prediction[first_class + k] - best_class);
-        return object / sum;
+    // The reciprocal of the best class's probability.
+    void weigh_classes(const Prediction& cells, int count, float* best) const override {
+        std::array<float, run> sums{};
+        for (int k = 0; k < classes_; ++k) {
+            const float* logits = cells.first + (first_class + k) * cells.step;
+#pragma omp simd
+            for (int i = 0; i < count; ++i) sums[i] += small_exp(logits[i] - best[i]);
+        }
+        std::copy_n(sums.begin(), count, best);
     }
+
+    float score(float object, float classes) const override { return sigmoid(object) / classes; }
 };
 
 // Anchors are in pixels, and a mask says which of them each input uses.
@@ -165,8 +187,8 @@ class YoloV3 final : public Yolo {
     }
 
     // This is not the product of the two sigmoids, but published thresholds were chosen with it.
-    float score(const Prediction& prediction, float best_class) const override {
-        return 1 / (1 + std::exp(-prediction[objectness]) * (1 + std::exp(-best_class)));
+    float score(float object, float best_class) const override {
+        return 1 / (1 + std::exp(-object) * (1 + std::exp(-best_class)));
     }
 };
 
