@@ -205,6 +205,18 @@ TEST(Deconvolution, BackendsAgreeOnManyPhases) {
     });
 }
 
+TEST(Deconvolution, BackendsAgreeOnFewOutputsOfManyInputs) {
+    for_seeds(30, [](Draw& draw) {
+        const int inputs = draw.integer(40, 70), outputs = draw.integer(1, 3), kernel = draw.integer(2, 6);
+        const int count = outputs * inputs * kernel * kernel;
+        LayerCase layer("Deconvolution");
+        layer.append(draw.activation()).set(0, outputs).set(1, kernel).set(3, draw.integer(1, 3));
+        layer.set(4, draw.integer(0, 1)).set(5, 1).set(6, count).set(18, draw.integer(0, 4));
+        layer.tagged(draw.weights(count, inputs)).raw(draw.mat({outputs}));
+        layer.input(draw.input({inputs, draw.integer(2, 6), draw.integer(2, 20)})).expect_agreement();
+    });
+}
+
 TEST(Deconvolution, ScattersAndCrops) {
     const auto with = [](const char* params) {
         LayerCase layer("Deconvolution1D", "0=1 1=3 5=1 6=3");

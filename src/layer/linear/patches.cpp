@@ -30,12 +30,49 @@ Value spread(Builder& b, const Value& x, std::int64_t stride, std::int64_t first
     return b.concat(parts, 1);
 }
 
+// [A, position, B, C, tap, D] to [A, block, phase, B, C, D], for the blocks from `first` up to `end`. A block is one
+// stride of cells, and is the sum over j of tap j * stride + phase at position block - j. Near the ends fewer positions
+// exist, so those blocks are summed one by one and nothing is padded.
+Value overlap_add(Builder& b, const Value& x, const graph::Window& window, int first, int end) {
+    const Value taps = x.move_axis(4, 2);
+    const Shape shape = taps.shape().with(1, end - first).with(2, window.stride);
+    std::vector<graph::Piece> pieces;
+    const auto add_phases = [&](int phase, int phases, int terms) {
+        for (int block = first; block < end && phases > 0;) {
+            const int low = std::max(0, block - x[1] + 1), high = std::min(terms - 1, block);
+            const int count = high - low + 1 == terms ? std::min(end, x[1]) - block : 1;
+            Value sum;
+            for (int j = low; j <= high; ++j) {
+                const Value term = taps.slice(1, block - j, count).slice(2, j * window.stride + phase, phases);
+                sum = sum.empty() ? term : b.add(sum, term);
+            }
+            pieces.push_back(
+                {sum.empty() ? b.full(shape.with(1, 1).with(2, phases), 0) : sum, {0, block - first, phase}});
+            block += count;
+        }
+    };
+    const int whole = window.kernel / window.stride, longer = window.kernel % window.stride;
+    add_phases(0, longer, whole + 1);
+    add_phases(longer, window.stride - longer, whole);
+    return b.assemble(shape, pieces);
+}
+
 // [A, position, B, C, tap, D] to [A, length, B, C, D].
 Value fold_axis(Builder& b, const Value& x, const graph::Window& window, int length) {
     if (window.kernel == 1 || (window.dilation == 1 && window.kernel <= window.stride)) {
         return spread(b, x.move_axis(4, 2), window.stride, window.pad, length);
     }
-    // Windows overlap: cell c is the sum over taps t of the spread positions at c + pad - t * dilation.
+    constexpr int most_terms = 8;  // the nodes grow with their square
+    if (const int terms = divide_up(window.kernel, window.stride); window.dilation == 1 && terms <= most_terms) {
+        const int first = std::max(window.pad, 0) / window.stride;
+        const auto end = static_cast<int>(
+            std::min(divide_up(std::int64_t{window.pad} + length, window.stride), std::int64_t{x[1]} + terms - 1));
+        if (first < end) {
+            return spread(b, overlap_add(b, x, window, first, end), window.stride, window.pad - first * window.stride,
+                          length);
+        }
+    }
+    // In general, cell c is the sum over taps t of the spread positions at c + pad - t * dilation.
     const std::int64_t back = std::int64_t{window.kernel - 1} * window.dilation;
     const Value line = spread(b, x.insert_axis(2), window.stride, window.pad - back, length + back);
     const Value terms =

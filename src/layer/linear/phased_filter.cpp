@@ -1,5 +1,6 @@
 #include "layer/linear/phased_filter.h"
 
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -11,6 +12,24 @@ namespace {
 // More convolutions than this cost more to plan and to launch than folding their results does.
 constexpr int max_separate_phases = 64;
 
+// With very few outputs even the merged phases leave most of a panel idle. Giving each tap its own rows fills it, at
+// the price of adding up their results afterwards.
+bool prefers_single_taps(const Geometry& geometry, const FilterShape& shape, const PerAxis& phases) {
+    if (shape.groups > 1 || shape.outputs >= Filter::panel_width) return false;
+    double rows = shape.outputs, taps = 1;
+    for (int axis = 0; axis < 3; ++axis) {
+        if (geometry.dilation[axis] > 1) return false;
+        rows *= phases[axis];
+        taps *= divide_up(geometry.kernel[axis], phases[axis]);
+    }
+    constexpr double products_per_addition = 36;
+    const auto products = [&](double n) {
+        return std::ceil(n / Filter::panel_width) * Filter::panel_width * shape.inputs;
+    };
+    const double all_rows = static_cast<double>(shape.outputs) * shape.taps;
+    return products(all_rows) + all_rows * products_per_addition < products(rows) * taps;
+}
+
 }  // namespace
 
 PhasedFilter::PhasedFilter(const Geometry& geometry, const FilterShape& shape, const Mat& rows, Mat bias)
@@ -21,6 +40,8 @@ PhasedFilter::PhasedFilter(const Geometry& geometry, const FilterShape& shape, c
         merged_ |= phases_[axis] < stride;  // some outputs have no taps
         interleaves_ &= phases_[axis] == stride && (dilation == 1 || stride == 1);
     }
+    single_taps_ = prefers_single_taps(geometry, shape, phases_);
+    if (single_taps_) phases_ = geometry.kernel, interleaves_ = false;
     const int count = phase_count();
     // A narrow filter would leave most of a SIMD panel idle.
     merged_ |= count > max_separate_phases || (shape.groups == 1 && shape.outputs < Filter::panel_width);
@@ -144,7 +165,8 @@ Value PhasedFilter::lower_merged(Builder& b, const Value& x, const Windows& wind
         graph::Window& window = folding[axis];
         // Only the positions that reach the cropped result are computed.
         const std::int64_t back = std::int64_t{phases_[axis] - 1} * window.dilation;
-        const std::int64_t last = (std::int64_t{window.pad} + result[axis + 1] - 1) / window.stride;
+        std::int64_t last = (std::int64_t{window.pad} + result[axis + 1] - 1) / window.stride;
+        if (single_taps_) last = std::min<std::int64_t>(last, window.outputs - 1);  // the rest would be zeros
         const std::int64_t first = std::clamp<std::int64_t>(divide_up(window.pad - back, window.stride), 0, last);
         window.kernel = phases_[axis];
         window.pad -= static_cast<int>(first * window.stride);
@@ -153,7 +175,9 @@ Value PhasedFilter::lower_merged(Builder& b, const Value& x, const Windows& wind
     }
     Value y = b.conv(x, std::move(conv));
     if (interleaves_) y = activation.lower(b, y);
-    y = fold(b, b.reshape(y, {y[0], plane_of(y.shape())}).transpose(), shape_.groups, folding, result);
+    y = b.reshape(y, {y[0], plane_of(y.shape())});
+    if (single_taps_) y = b.copy(y, std::array{0, 1});  // planes, so that the additions have long rows
+    y = fold(b, y.transpose(), shape_.groups, folding, result);
     if (interleaves_) return y;
     return activation.lower(b, bias_.empty() ? y : b.add(y, b.constant(bias_, {shape_.outputs, 1, 1, 1})));
 }

@@ -51,6 +51,7 @@ private:
     FilterShape shape_;
     PerAxis phases_{};
     bool merged_ = false;
+    bool single_taps_ = false;  // each tap is a phase of its own, in a merged filter
     std::vector<FilterPtr> filters_;
     Mat bias_;
     Mat merged_bias_;          // for each row of the merged filter
