@@ -145,9 +145,12 @@ class Diag final : public Mover<UnaryOperator> {
         const int side = result[0];
         if (in.rank() == 2) return in.slice(0, row_, side).slice(1, column_, side).diagonal(0, 1, side);
         // In row-major order, `side` zeros lie between neighbours on a diagonal.
-        const int first = row_ * side + column_, length = (in[0] - 1) * (side + 1) + 1;
-        const Value spaced = b.reshape(b.pad(in.insert_axis(1), 1, 0, side), {std::int64_t{in[0]} * (side + 1)});
-        return b.reshape(b.pad(spaced.slice(0, 0, length), 0, first, side * side - first - length), result);
+        const int first = row_ * side + column_, gaps = in[0] - 1;
+        const Value last = b.pad(in.slice(0, gaps, 1), 0, 0, side * side - first - gaps * (side + 1) - 1);
+        if (gaps == 0) return b.reshape(b.pad(last, 0, first, 0), result);
+        const Value spaced = b.pad(in.slice(0, 0, gaps).insert_axis(1), 1, 0, side);
+        const Value rest = b.pad(b.reshape(spaced, {std::int64_t{gaps} * (side + 1)}), 0, first, 0);
+        return b.reshape(b.concat(std::array{rest, last}, 0), result);
     }
 };
 
