@@ -25,6 +25,30 @@ Value from_image(View image, int rank) {
     return Value(image);
 }
 
+// An image whose rows are dense stays in planes where it has too few channels to fill a vector, or where the result is
+// wide and is the cheaper of the two to transpose. Its channels are then samples of one channel.
+std::optional<View> as_planes(const View& image, const View& result) {
+    const int channels = image[channel_axis].extent, result_width = result[3].extent;
+    const bool shrinks = result.count() <= image.count() / 2;
+    if (image.unit_stride(channel_axis) || image[3].stride != 1 || result_width < 16 ||
+        (channels > 4 && !(shrinks && result_width >= 48)))
+        return std::nullopt;
+    if (image[0].extent > 1 && image[0].stride != std::int64_t{channels} * image[channel_axis].stride)
+        return std::nullopt;
+    View planes = image;
+    planes[0] = {image[0].extent * channels, image[channel_axis].stride};
+    planes[channel_axis] = {};
+    return planes;
+}
+
+// Gives a result its channels back, if its input was taken as planes.
+View with_channels(View result, int channels) {
+    if (result[channel_axis].extent == channels) return result;
+    result[channel_axis] = {channels, result[0].stride};
+    result[0] = {result[0].extent / channels, result[0].stride * channels};
+    return result;
+}
+
 void require_float(const Value& x) {
     require(x.type() == DataType::float32, "an operand is {}, not float32", x.type());
 }
@@ -107,22 +131,29 @@ Value Builder::linear(const Value& x, Conv conv) {
     return Value(result.reshaped(like).value());
 }
 
+// The input and a new output of a primitive that treats each channel alone. `like` has the output's extents.
+std::pair<View, View> Builder::filtered_images(const View& image, View like) {
+    const auto planes = as_planes(image, like);
+    const View source = planes ? *planes : with_unit_stride_last(image);
+    like[0] = source[0], like[channel_axis] = source[channel_axis];
+    return {source, create(like, DataType::float32)};
+}
+
 Value Builder::pool(const Value& x, Pool pool) {
     require_float(x);
-    const View image = with_unit_stride_last(as_image(x.view()));
-    View like = image;
+    View like = as_image(x.view());
     for (int axis = 0; axis < 3; ++axis) {
         if (axis < 4 - x.rank()) pool.spans[axis] = {{0, 1, 1}};
         require(!pool.spans[axis].empty(), "a pooled axis has no outputs");
         for (const PoolSpan& span : pool.spans[axis]) {
-            require(span.begin >= span.end || (span.begin >= 0 && span.end <= image[axis + 1].extent),
+            require(span.begin >= span.end || (span.begin >= 0 && span.end <= like[axis + 1].extent),
                     "a pooling window leaves the input");
         }
         like[axis + 1].extent = static_cast<int>(pool.spans[axis].size());
     }
-    const View result = create(like, DataType::float32);
+    const auto [image, result] = filtered_images(as_image(x.view()), like);
     emit(std::move(pool), {image}, {result});
-    return from_image(result, x.rank());
+    return from_image(with_channels(result, x[0]), x.rank());
 }
 
 Value Builder::matmul(const Value& a, const Value& b) {
@@ -146,19 +177,18 @@ Value Builder::matmul(const Value& a, const Value& b) {
 Value Builder::resize(const Value& x, Resize resize) {
     require_float(x);
     require(x.rank() == 3, "only a rank-3 tensor is resized, not rank {}", x.rank());
-    View image = with_unit_stride_last(as_image(x.view()));
-    image.erase(1);
-    View like = image;
-    for (int axis = 1; const ResizeAxis* table : {&resize.rows, &resize.columns}) {
-        const auto inside = [&](int source) { return source >= 0 && source < image[axis].extent; };
+    View like = as_image(x.view());
+    for (int axis = 2; const ResizeAxis* table : {&resize.rows, &resize.columns}) {
+        const auto inside = [&](int source) { return source >= 0 && source < like[axis].extent; };
         require(table->outputs() > 0 && std::all_of(table->sources.begin(), table->sources.end(), inside),
                 "a resize reads outside its input");
         like[axis++].extent = table->outputs();
     }
-    View result = create(like, DataType::float32);
+    auto [image, result] = filtered_images(as_image(x.view()), like);
+    const Value resized = from_image(with_channels(result, x[0]), 3);
+    image.erase(1), result.erase(1);
     emit(std::move(resize), {image}, {result});
-    result.insert(1, {});
-    return from_image(result, 3);
+    return resized;
 }
 
 Value Builder::sample(const Value& image, const Value& positions, const Sample& sample) {

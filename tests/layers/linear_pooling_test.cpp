@@ -7,18 +7,19 @@ namespace {
 
 TEST(Pooling, BackendsAgree) {
     constexpr std::array kernel_ids{1, 11, 21}, stride_ids{2, 12, 22}, begin_ids{3, 13, 23}, end_ids{14, 15, 16};
-    for_seeds(150, [&](Draw& draw) {
+    for_seeds(250, [&](Draw& draw) {
         const int dims = draw.integer(1, 3);
         LayerCase layer(dims == 2 ? "Pooling" : format("Pooling{}D", dims));
         layer.set(0, draw.chance()).set(4, draw.chance(0.15F)).set(5, draw.integer(0, 4)).set(6, draw.chance());
         layer.set(7, draw.chance(0.2F));
-        Shape shape{draw.size()};
+        const bool wide = draw.chance(0.4F);  // long rows are pooled in planes
+        Shape shape{wide ? draw.integer(1, 6) : draw.size()};
         for (int axis = 0; axis < dims; ++axis) {
             const int kernel = draw.integer(1, 4);
             layer.set(kernel_ids[axis], kernel).set(stride_ids[axis], draw.integer(1, 3));
             layer.set(begin_ids[axis], draw.pick({0, 0, 1, 2})).set(end_ids[axis], draw.pick({0, 0, 1, 2}));
             layer.set(8 + 10 * axis, draw.pick({1, 1, 2, 5, 11, -233}));
-            shape = shape.inserting(1, kernel + draw.integer(0, 6));
+            shape = shape.inserting(1, kernel + draw.integer(0, axis == 0 && wide ? 150 : 6));
         }
         layer.input(draw.input(shape)).expect_agreement();
     });

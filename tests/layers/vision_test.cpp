@@ -28,6 +28,23 @@ TEST(Interp, Agrees) {
     });
 }
 
+TEST(Interp, AgreesOnWidePlanes) {
+    expect_cases_agree(60, [](Random& random) {
+        const std::string params = format("0={} 6={} 3={} 4={}", random.integer(1, 3), random.chance(),
+                                          random.integer(1, 7), random.integer(16, 90));
+        return TensorCase{
+            "Interp", params, {Shape{random.integer(1, 6), random.integer(1, 9), random.integer(2, 250)}}};
+    });
+}
+
+TEST(GridSample, AgreesOnManyPoints) {
+    expect_cases_agree(30, [](Random& random) {
+        Shape image{random.pick({1, 3, 4, 8, 16, 20}), 5, 6}, grid{random.integer(1, 9), random.integer(10, 140), 2};
+        if (random.chance()) image = image.inserting(1, 4), grid = grid.with(-1, 3).inserting(0, 2);
+        return TensorCase{"GridSample", format("1={}", random.integer(1, 3)), {image, grid}, {}, 1, -1.2F, 1.2F};
+    });
+}
+
 TEST(GridSample, TreatsTheOutsideAsItsModeSays) {
     // With aligned corners these are pixels 0.5, -1, 2.5 and 7.
     const std::vector inputs{mat({1, 1, 3}, {2, 4, 8}), mat({1, 4, 2}, {-0.5F, 0, -2, 0, 1.5F, 0, 6, 0})};
@@ -127,6 +144,14 @@ TEST(Detection, YoloDecodesCells) {
     }
     expect_refused("YoloDetectionOutput 0=2 1=1 -23304=2,1,1", {{8, 1, 1}}, {"[7,H,W]", "[8,1,1]"});
     expect_refused("Yolov3DetectionOutput 0=2 1=1 -23304=2,1,1 -23305=1,3 -23306=1,32", {{7, 1, 1}}, {"anchor 3"});
+}
+
+TEST(Detection, YoloScoresByTheSoftmaxOfAnyLogits) {
+    for (const float gap : {0.0F, 0.01F, 0.34F, 1.0F, 2.5F, 7.0F, 90.0F, 1e30F, INFINITY}) {
+        const Mat cell = mat({7, 1, 1}, {0, 0, 0, 0, 0, 0, -gap});
+        expect_result("YoloDetectionOutput 0=2 1=1 -23304=2,0.5,1", {cell},
+                      mat({1, 6}, {1, 0.5F / (1 + std::exp(-gap)), 0.25F, 0, 0.75F, 1}));
+    }
 }
 
 TEST(Detection, ProposalMovesTheBestAnchor) {

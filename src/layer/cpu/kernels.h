@@ -165,6 +165,20 @@ struct Blend {
     Index out_pitch;
 };
 
+// A row of one channel, each of whose outputs combines some elements of `line`: by their weights, or without weights
+// by taking the largest. The tables are [vector of outputs][tap], and then [lane] except for `starts`.
+struct Lookup {
+    static constexpr int none = -1;
+
+    const float* line;   // two vectors past its end can be read
+    const int* starts;   // where two vectors hold all of the tap's sources, or none
+    const int* sources;  // from the start, if there is one; none reads as `neutral`
+    const float* weights;
+    int taps, outputs;
+    float neutral, scale;  // the scale applies with weights only
+    float* out;
+};
+
 // Makes a Blend's tables, [tap][most_pixels], for sampling an image at some positions.
 struct SampleTaps {
     static constexpr Index most_pixels = 128, most_taps = 16;
@@ -225,6 +239,7 @@ struct Kernels {
 
     void (*pool)(const PoolRow& row);
     void (*blend)(const Blend& blend);
+    void (*look_up)(const Lookup& lookup);
     int (*sample_taps)(const SampleTaps& taps);  // returns how many
     // out[i] = first + i * step, for a Gemm's tables.
     void (*count_up)(int* out, Index count, Index first, Index step);

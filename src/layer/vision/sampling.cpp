@@ -125,7 +125,11 @@ class GridSample final : public Operator {
     void lower(Builder& b, std::span<const Value> in, std::span<const Shape> /*shapes*/,
                std::span<Value> out) const override {
         const Value grid = planar_grid_ ? in[1].move_axis(0, -1) : in[1];
-        const Value spans = b.constant(mat_of(half_spans(in[0].shape())));
+        const std::vector<float> pixel = half_spans(in[0].shape());
+        // Repeating the spans for a whole row lets the scaling run along the row, where coordinates alternate.
+        Mat row = allocate({grid.view().last().stride == 1 ? grid[-2] : 1, grid[-1]});
+        for (int x = 0; x < row.h; ++x) std::copy(pixel.begin(), pixel.end(), row.row(x));
+        const Value spans = b.constant(row);
         out[0] = b.sample(in[0], b.add(b.mul(b.add(grid, 1), spans), shift()), sample_);
     }
 };

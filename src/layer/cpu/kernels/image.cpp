@@ -1,6 +1,6 @@
 #include "layer/cpu/kernels/simd_math.h"
 
-// Pooling and resampling of channels-last pixels.
+// Pooling and resampling. A vector holds the channels of a pixel, or in a Lookup the pixels of a channel.
 namespace dunnock::cpu::DUNNOCK_TIER {
 namespace {
 
@@ -64,9 +64,27 @@ void blend_narrow(const Blend b) {
 }
 #endif
 
+// Pixels that are one register of some width each.
+template <int Taps, typename Pixel>
+void blend_whole(const Blend b) {
+    for (Index p = 0; p < b.outputs; ++p) {
+        Pixel total{};
+        DUNNOCK_UNROLL
+        for (Index t = 0; t < Taps; ++t) {
+            const Index i = p * b.output_step + t * b.tap_step;
+            total += read<Pixel>(b.in + b.sources[i] * b.pixel_pitch) * b.weights[i];
+        }
+        write(b.out + p * b.out_pitch, total);
+    }
+}
+
 template <int Taps>
 void blend_taps(const Blend b) {
+    if (b.channels == 1) return blend_whole<Taps, float>(b);
+    if (b.channels == lanes) return blend_whole<Taps, Floats>(b);
 #if defined(__AVX2__)
+    using HalfFloats = float __attribute__((vector_size(lanes * 2)));
+    if (b.channels == lanes / 2) return blend_whole<Taps, HalfFloats>(b);
     if (b.channels <= 4) return blend_narrow<Taps>(b);
 #endif
     for (Index p = 0; p < b.outputs; ++p) {
@@ -99,7 +117,58 @@ void blend_any(const Blend b) {
 }
 
 void blend(const Blend& b) {
-    (b.taps == 2 ? blend_taps<2> : b.taps == 4 ? blend_taps<4> : b.taps == 8 ? blend_taps<8> : blend_any)(b);
+    if (b.weights == nullptr) return blend_any(b);
+    switch (b.taps) {
+        case 1: return blend_taps<1>(b);
+        case 2: return blend_taps<2>(b);
+        case 4: return blend_taps<4>(b);
+        case 8: return blend_taps<8>(b);
+        default: return blend_any(b);
+    }
+}
+
+// Lane i is from[sources[i]], or anything where that index is negative.
+inline Vec pick(const float* from, const int* sources) {
+    Floats x{};
+    DUNNOCK_UNROLL
+    for (int lane = 0; lane < lanes; ++lane) x[lane] = from[greatest(sources[lane], 0)];
+    return x;
+}
+
+// The same, within two vectors.
+DUNNOCK_INLINE Vec pick_nearby(const float* from, const int* sources) {
+#if defined(__AVX512F__)
+    return _mm512_permutex2var_ps(load(from).v, read<__m512i>(sources), load(from + lanes).v);
+#elif defined(__AVX2__)
+    return select(read<Ints>(sources) < lanes, _mm256_permutevar8x32_ps(load(from).v, read<__m256i>(sources)),
+                  _mm256_permutevar8x32_ps(load(from + lanes).v, read<__m256i>(sources)));
+#else
+    return pick(from, sources);
+#endif
+}
+
+// `Taps` is 0 for any number.
+template <bool Max, int Taps>
+void look_up_row(const Lookup l) {
+    const Index taps = Taps > 0 ? Taps : l.taps;
+    along(l.outputs, [&](Index first, auto part) DUNNOCK_INLINE_LAMBDA {
+        const auto term = [&](Index i) DUNNOCK_INLINE_LAMBDA {
+            const int* sources = l.sources + i * lanes;
+            const Vec found =
+                l.starts[i] == Lookup::none ? pick(l.line, sources) : pick_nearby(l.line + l.starts[i], sources);
+            const Vec x = select(read<Ints>(sources) == Lookup::none, l.neutral, found);
+            return Max ? x : x * load(l.weights + i * lanes);
+        };
+        const Index i = static_cast<std::size_t>(first) / lanes * taps;
+        Vec total = term(i);
+        for (Index t = 1; t < taps; ++t) total = Max ? max(total, term(i + t)) : total + term(i + t);
+        store(l.out + first, Max ? total : total * l.scale, part);
+    });
+}
+
+void look_up(const Lookup& l) {
+    if (l.weights == nullptr) return l.taps == 2 ? look_up_row<true, 2>(l) : look_up_row<true, 0>(l);
+    l.taps == 2 ? look_up_row<false, 2>(l) : look_up_row<false, 0>(l);
 }
 
 }  // namespace
@@ -107,6 +176,7 @@ void blend(const Blend& b) {
 void add_image(Kernels& kernels) {
     kernels.pool = pool;
     kernels.blend = blend;
+    kernels.look_up = look_up;
 }
 
 }  // namespace dunnock::cpu::DUNNOCK_TIER

@@ -1,3 +1,4 @@
+#include "layer/cpu/kernels/interleave.h"
 #include "layer/cpu/kernels/simd_math.h"
 
 // Where sampled pixels read, a vector of pixels at a time.
@@ -19,60 +20,73 @@ DUNNOCK_INLINE Vec cubic_weight(Vec fraction, int tap) {
 }
 
 // The taps along one axis. One that is outside has no weight, and an offset that can be read.
+template <int Count>
 struct Taps {
-    int count = 0;
-    Ints offsets[4];
-    Vec weights[4];
+    Ints offsets[Count];
+    Vec weights[Count];
 
-    DUNNOCK_INLINE Taps(const SampleTaps& s, int axis, Vec p) {
+    DUNNOCK_INLINE void place(const SampleTaps& s, int axis, Vec p) {
         const auto length = static_cast<float>(s.extents[axis]);
         const Ints finite = abs(p) < infinity;
-        const auto add = [&](Vec position, Vec weight) DUNNOCK_INLINE_LAMBDA {
-            const Ints inside = finite & (position >= 0.0F) & (position < length);
+        if (Count < 4) p = inside_border(s, p, length);
+        const Vec below = floor(Count == 1 ? p + 0.5F : p), fraction = p - below;
+        DUNNOCK_UNROLL
+        for (int i = 0; i < Count; ++i) {
+            const Vec position = Count == 4 ? inside_border(s, below + static_cast<float>(i - 1), length)
+                                 : i == 0   ? below
+                                            : below + 1.0F;
+            const Vec weight = Count == 4   ? cubic_weight(fraction, i)
+                               : Count == 1 ? 1.0F
+                               : i == 0     ? 1.0F - fraction
+                                            : fraction;
             const Ints nearest = truncated(min(0x1.fffffep30F, max(0.0F, position))),
                        last = Ints{} + (s.extents[axis] - 1);
-            offsets[count] = (nearest < last ? nearest : last) * s.strides[axis];
-            weights[count++] = select(inside, weight, 0.0F);
-        };
-        if (s.axis_taps == 4) {
-            for (int i = 0; i < 4; ++i)
-                add(inside_border(s, floor(p) + static_cast<float>(i - 1), length), cubic_weight(p - floor(p), i));
-            return;
-        }
-        p = inside_border(s, p, length);
-        if (s.axis_taps == 1) {
-            add(floor(p + 0.5F), 1.0F);
-        } else {
-            add(floor(p), 1.0F - (p - floor(p)));
-            add(floor(p) + 1.0F, p - floor(p));
+            offsets[i] = (nearest < last ? nearest : last) * s.strides[axis];
+            weights[i] = select(finite, select(position >= 0.0F, select(position < length, weight, 0.0F), 0.0F), 0.0F);
         }
     }
 };
 
-int sample_taps(const SampleTaps& s) {
-    int count = 1;
+template <int Axes>
+DUNNOCK_INLINE void load_positions(const SampleTaps& s, Index first, Vec (&v)[Axes]) {
+    const float* from = s.positions.data + first * s.positions.pitch;
+    const Part part(s.pixels - first);
+    const bool alternate = s.positions.pitch == Axes && s.positions.stride == 1;
+    DUNNOCK_UNROLL
+    for (int axis = 0; axis < Axes; ++axis) {
+        v[axis] = alternate ? load(from + axis * lanes, Part(part.count * Axes - axis * lanes))
+                            : load(from + axis * s.positions.stride, s.positions.pitch, part);
+    }
+    if (alternate) regroup<false>(v);
+}
+
+template <int Count, int Axes>
+int sample_taps_of(const SampleTaps s) {
+    constexpr int taps = Count * Count * (Axes == 3 ? Count : 1);
     for (Index first = 0; first < s.pixels; first += lanes) {
-        const Part part(s.pixels - first);
-        write(s.sources + first, Ints{});
-        store(s.weights + first, 1.0F);
-        count = 1;
-        // Each axis multiplies the taps so far by its own, the first of which replace them.
-        for (int axis = 0; axis < s.axes; ++axis) {
-            const Taps taps(s, axis,
-                            load(s.positions.data + first * s.positions.pitch + axis * s.positions.stride,
-                                 s.positions.pitch, part));
-            for (Index t = taps.count - 1; t >= 0; --t) {
-                for (Index i = 0; i < count; ++i) {
-                    const Index from = i * SampleTaps::most_pixels + first,
-                                to = from + t * count * SampleTaps::most_pixels;
-                    write(s.sources + to, read<Ints>(s.sources + from) + taps.offsets[t]);
-                    store(s.weights + to, load(s.weights + from) * taps.weights[t]);
-                }
-            }
-            count *= taps.count;
+        Vec positions[Axes];
+        load_positions(s, first, positions);
+        Taps<Count> axes[Axes];
+        DUNNOCK_UNROLL
+        for (int axis = 0; axis < Axes; ++axis) axes[axis].place(s, axis, positions[axis]);
+        DUNNOCK_UNROLL
+        for (int t = 0; t < taps; ++t) {
+            const int x = t % Count, y = t / Count % Count, z = t / Count / Count;
+            const Ints source = axes[0].offsets[x] + axes[1].offsets[y];
+            const Vec weight = axes[0].weights[x] * axes[1].weights[y];
+            write(s.sources + t * SampleTaps::most_pixels + first,
+                  Axes == 3 ? source + axes[Axes - 1].offsets[z] : source);
+            store(s.weights + t * SampleTaps::most_pixels + first,
+                  Axes == 3 ? weight * axes[Axes - 1].weights[z] : weight);
         }
     }
-    return count;
+    return taps;
+}
+
+int sample_taps(const SampleTaps& s) {
+    if (s.axis_taps == 4) return sample_taps_of<4, 2>(s);
+    if (s.axis_taps == 2) return s.axes == 2 ? sample_taps_of<2, 2>(s) : sample_taps_of<2, 3>(s);
+    return s.axes == 2 ? sample_taps_of<1, 2>(s) : sample_taps_of<1, 3>(s);
 }
 
 }  // namespace

@@ -1,4 +1,7 @@
 // Pooling and resizing, a run of output pixels at a time.
+#include <cfloat>
+
+#include "layer/cpu/steps/row_taps.h"
 #include "layer/cpu/steps/walk.h"
 
 namespace dunnock::cpu {
@@ -94,13 +97,118 @@ private:
     const graph::Resize& resize_;
 };
 
+// Steps on one channel, which fill vectors with neighbouring pixels. Input rows are first combined into a line in
+// scratch, and the outputs are then looked up in that.
+class PlaneStep : public Step {
+public:
+    static bool suits(const Node& node) {
+        const auto is_plane = [](const View& view) {
+            return view.last().extent == 1 && view[view.rank - 2].stride == 1 && view[view.rank - 2].extent >= 4;
+        };
+        return is_plane(node.inputs[0]) && is_plane(node.outputs[0]);
+    }
+
+protected:
+    PlaneStep(const Target& target, const Node& node, const char* name, RowTaps taps)
+        : Step(target, node, name), taps_(std::move(taps)) {
+        const View &in = node.inputs[0], &out = node.outputs[0];
+        shares = target.shares_for(static_cast<double>(in.count() + 4 * out.count()) / kernels_.lanes +
+                                   40.0 * static_cast<double>(count_of(out, out.rank - 2)));
+        reserve<float>(in[in.rank - 2].extent + std::size_t{2} * kernels_.lanes);
+    }
+
+    RowTaps taps_;
+};
+
+class PlanePoolStep final : public PlaneStep {
+public:
+    static constexpr int most_taps = 16;
+
+    static int taps_of(const graph::Pool& pool) {
+        int taps = 1;
+        for (const graph::PoolSpan& span : pool.spans[2]) taps = std::max(taps, span.end - span.begin);
+        return taps;
+    }
+
+    PlanePoolStep(const Target& target, const Node& node, const graph::Pool& pool)
+        : PlaneStep(target, node, "pool",
+                    {target.kernels.lanes, node.outputs[0][3].extent, taps_of(pool), pool.kind == graph::PoolKind::mean,
+                     [&](Index x, Index tap) {
+                         const graph::PoolSpan& span = pool.spans[2][x];
+                         return RowTaps::Tap{
+                             tap < span.end - span.begin ? span.begin + static_cast<int>(tap) : Lookup::none,
+                             span.weight};
+                     }}),
+          pool_(pool) {}
+
+    void run(const Frame& frame, int share) const override {
+        const View &in = node_.inputs[0], &out = node_.outputs[0];
+        const Index height = out[2].extent;
+        const graph::PoolSpan one_pixel{0, 1, 1};
+        float* line = frame.scratch(share, 0);
+        for_each_piece(part_of(count_of(out, 3), share, shares), height, height, [&](Range run) {
+            const Index plane = run.begin / height;
+            const graph::PoolSpan deep = pool_.spans[0][plane % out[1].extent];
+            const float* sample = frame.at(in, plane / out[1].extent * in[0].stride);
+            float* result = frame.at(out, offset_of(out, 2, plane));
+            for (Index y = run.begin - plane * height; y < run.end - plane * height; ++y) {
+                const graph::PoolSpan high = pool_.spans[1][y];
+                const bool meets = deep.begin < deep.end && high.begin < high.end;
+                const Index first = meets ? Index{deep.begin} * in[1].stride + Index{high.begin} * in[2].stride : 0;
+                kernels_.pool({pool_.kind, sample + first, meets ? deep.end - deep.begin : 0, high.end - high.begin,
+                               in[1].stride, in[2].stride, 0, &one_pixel, 1, in[3].extent, 1, line, 0});
+                kernels_.look_up(taps_.of(line, result + y * out[2].stride,
+                                          pool_.kind == graph::PoolKind::max ? -FLT_MAX : 0,
+                                          deep.weight * high.weight));
+            }
+        });
+    }
+
+private:
+    const graph::Pool& pool_;
+};
+
+class PlaneResizeStep final : public PlaneStep {
+public:
+    PlaneResizeStep(const Target& target, const Node& node, const graph::Resize& resize)
+        : PlaneStep(target, node, "resize",
+                    {target.kernels.lanes, resize.columns.outputs(), resize.columns.taps, resize.columns.taps > 1,
+                     [&wide = resize.columns](Index x, Index tap) {
+                         return RowTaps::Tap{wide.sources[x * wide.taps + tap], wide.weights[x * wide.taps + tap]};
+                     }}),
+          high_(resize.rows) {}
+
+    void run(const Frame& frame, int share) const override {
+        const View &in = node_.inputs[0], &out = node_.outputs[0];
+        const Index height = out[1].extent;
+        float* line = frame.scratch(share, 0);
+        for_each_piece(part_of(count_of(out, 2), share, shares), height, height, [&](Range run) {
+            const Index plane = run.begin / height;
+            const float* sample = frame.at(in, plane * in[0].stride);
+            float* result = frame.at(out, plane * out[0].stride);
+            for (Index y = run.begin - plane * height; y < run.end - plane * height; ++y) {
+                kernels_.blend({sample, in[1].stride, &high_.sources[y * high_.taps],
+                                high_.taps > 1 ? &high_.weights[y * high_.taps] : nullptr, high_.taps, 0, 1, 1,
+                                in[2].extent, line, 0});
+                kernels_.look_up(taps_.of(line, result + y * out[1].stride));
+            }
+        });
+    }
+
+private:
+    const graph::ResizeAxis& high_;
+};
+
 }  // namespace
 
 void add_steps(const Target& target, const Node& node, const graph::Pool& pool, Steps& steps) {
+    if (PlaneStep::suits(node) && PlanePoolStep::taps_of(pool) <= PlanePoolStep::most_taps)
+        return steps.push_back(std::make_unique<PlanePoolStep>(target, node, pool));
     steps.push_back(std::make_unique<PoolStep>(target, node, pool));
 }
 
 void add_steps(const Target& target, const Node& node, const graph::Resize& resize, Steps& steps) {
+    if (PlaneStep::suits(node)) return steps.push_back(std::make_unique<PlaneResizeStep>(target, node, resize));
     steps.push_back(std::make_unique<ResizeStep>(target, node, resize));
 }
 
