@@ -10,7 +10,7 @@ namespace {
 
 float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
 
-// e^x for x up to 0, within a few units in the last place and never below 1e-37. Unlike std::exp it vectorises.
+// e^x for x up to 0, within 3e-7 and never below 1e-37. Unlike std::exp it vectorises.
 inline float small_exp(float x) {
     constexpr float rounder = 0x1.8p23F;
     // Integers clamp without a branch. A NaN stays one.
@@ -18,7 +18,7 @@ inline float small_exp(float x) {
     const std::int32_t beyond = ((most - bits) & (bits - 0x7f800001)) >> 31;
     x = -std::bit_cast<float>(bits ^ ((bits ^ most) & beyond));
     const float shifted = x * std::numbers::log2e_v<float> + rounder, n = shifted - rounder;
-    const float r = x - n * 0.693359375F + n * 2.12194440e-4F;
+    const float r = x - n * std::numbers::ln2_v<float>;
     const float square = r * r, high = 0.166676363F * r + 0.499991495F + square * (0.00829031325F * r + 0.0418979392F);
     const float series = 1 + 0.999999707F * r + square * high;
     return series * std::bit_cast<float>((std::bit_cast<std::uint32_t>(shifted) + 127) << 23);
@@ -61,6 +61,7 @@ protected:
     virtual std::array<float, 2> anchor_size(const Mat& grid, std::size_t input, std::size_t anchor) const = 0;
     // Turns the best class logit of each of `count` neighbouring cells into whatever `score` needs of the classes.
     virtual void weigh_classes(const Prediction& /*cells*/, int /*count*/, float* /*best*/) const {}
+    // Once it is sure to be below the threshold, any value below that will do.
     virtual float score(float object, float classes) const = 0;
 
     // Cells whose classes are scanned together, along the rows of the planar input.
@@ -158,7 +159,9 @@ class YoloV2 final : public Yolo {
         std::copy_n(sums.begin(), count, best);
     }
 
-    float score(float object, float classes) const override { return sigmoid(object) / classes; }
+    float score(float object, float classes) const override {
+        return classes * confidence_ > 1.001F ? 0 : sigmoid(object) / classes;
+    }
 };
 
 // Anchors are in pixels, and a mask says which of them each input uses.
