@@ -4,6 +4,7 @@
 #include "dunnock/datareader.h"
 #include "dunnock/device.h"
 #include "dunnock/extractor.h"
+#include "dunnock/image.h"
 #include "dunnock/layer.h"
 #include "dunnock/layer_type.h"
 #include "dunnock/mat.h"

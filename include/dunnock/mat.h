@@ -7,6 +7,8 @@
 
 namespace dunnock {
 
+class Allocator;
+
 enum class DataType : std::uint8_t { float32, int32, float16, bfloat16, int8 };
 
 constexpr std::size_t size_of(DataType type) {
@@ -68,6 +70,42 @@ public:
     // As above, except that a 4-byte Mat receives the integer's bits, as in ncnn.
     void fill(int value);
     void fill(double value) { fill(static_cast<float>(value)); }
+
+    // A format of interleaved bytes, or a conversion from one to another.
+    // clang-format off
+    enum PixelType {
+        PIXEL_CONVERT_SHIFT = 16, PIXEL_FORMAT_MASK = 0x0000ffff, PIXEL_CONVERT_MASK = 0xffff0000,
+        PIXEL_RGB = 1, PIXEL_BGR = 2, PIXEL_GRAY = 3, PIXEL_RGBA = 4, PIXEL_BGRA = 5,
+        PIXEL_RGB2BGR = 0x20001, PIXEL_RGB2GRAY = 0x30001, PIXEL_RGB2RGBA = 0x40001, PIXEL_RGB2BGRA = 0x50001,
+        PIXEL_BGR2RGB = 0x10002, PIXEL_BGR2GRAY = 0x30002, PIXEL_BGR2RGBA = 0x40002, PIXEL_BGR2BGRA = 0x50002,
+        PIXEL_GRAY2RGB = 0x10003, PIXEL_GRAY2BGR = 0x20003, PIXEL_GRAY2RGBA = 0x40003, PIXEL_GRAY2BGRA = 0x50003,
+        PIXEL_RGBA2RGB = 0x10004, PIXEL_RGBA2BGR = 0x20004, PIXEL_RGBA2GRAY = 0x30004, PIXEL_RGBA2BGRA = 0x50004,
+        PIXEL_BGRA2RGB = 0x10005, PIXEL_BGRA2BGR = 0x20005, PIXEL_BGRA2GRAY = 0x30005, PIXEL_BGRA2RGBA = 0x40005,
+    };
+    // clang-format on
+
+    // Planes of floats from 0 to 255. `stride` counts bytes. Bad arguments are logged and give an empty Mat.
+    static Mat from_pixels(const unsigned char* pixels, int type, int w, int h, Allocator* allocator = nullptr);
+    static Mat from_pixels(const unsigned char* pixels, int type, int w, int h, int stride,
+                           Allocator* allocator = nullptr);
+    static Mat from_pixels_resize(const unsigned char* pixels, int type, int w, int h, int target_w, int target_h,
+                                  Allocator* allocator = nullptr);
+    static Mat from_pixels_resize(const unsigned char* pixels, int type, int w, int h, int stride, int target_w,
+                                  int target_h, Allocator* allocator = nullptr);
+    static Mat from_pixels_roi(const unsigned char* pixels, int type, int w, int h, int roi_x, int roi_y, int roi_w,
+                               int roi_h, Allocator* allocator = nullptr);
+    static Mat from_pixels_roi(const unsigned char* pixels, int type, int w, int h, int stride, int roi_x, int roi_y,
+                               int roi_w, int roi_h, Allocator* allocator = nullptr);
+    static Mat from_pixels_roi_resize(const unsigned char* pixels, int type, int w, int h, int roi_x, int roi_y,
+                                      int roi_w, int roi_h, int target_w, int target_h, Allocator* allocator = nullptr);
+    static Mat from_pixels_roi_resize(const unsigned char* pixels, int type, int w, int h, int stride, int roi_x,
+                                      int roi_y, int roi_w, int roi_h, int target_w, int target_h,
+                                      Allocator* allocator = nullptr);
+    // Truncates, and clamps to 0..255. Bad arguments are logged, and nothing is written.
+    void to_pixels(unsigned char* pixels, int type) const;
+    void to_pixels(unsigned char* pixels, int type, int stride) const;
+    void to_pixels_resize(unsigned char* pixels, int type, int target_w, int target_h) const;
+    void to_pixels_resize(unsigned char* pixels, int type, int target_w, int target_h, int target_stride) const;
 
     // x = (x - mean[c]) * norm[c], in place. Either array may be null.
     void substract_mean_normalize(const float* mean, const float* norm);
