@@ -5,6 +5,12 @@
 
 #include "dunnock/export.h"
 
+#ifdef __ANDROID__
+#include <android/bitmap.h>
+
+#include "dunnock/status.h"
+#endif
+
 namespace dunnock {
 
 class Allocator;
@@ -109,6 +115,19 @@ public:
 
     // x = (x - mean[c]) * norm[c], in place. Either array may be null.
     void substract_mean_normalize(const float* mean, const float* norm);
+
+#ifdef __ANDROID__
+    // As from_pixels, for an ARGB_8888 or ALPHA_8 Bitmap. `type_to` is the plain PixelType of the result.
+    static Mat from_android_bitmap(JNIEnv* env, jobject bitmap, int type_to, class Allocator* allocator = nullptr);
+    static Mat from_android_bitmap_resize(JNIEnv* env, jobject bitmap, int type_to, int target_w, int target_h,
+                                          Allocator* allocator = nullptr);
+    static Mat from_android_bitmap_roi(JNIEnv* env, jobject bitmap, int type_to, int x, int y, int roi_w, int roi_h,
+                                       Allocator* allocator = nullptr);
+    static Mat from_android_bitmap_roi_resize(JNIEnv* env, jobject bitmap, int type_to, int x, int y, int roi_w,
+                                              int roi_h, int target_w, int target_h, Allocator* allocator = nullptr);
+    // Resizes to fill the Bitmap. `type_from` is the plain PixelType of this Mat.
+    Status to_android_bitmap(JNIEnv* env, jobject bitmap, int type_from) const;
+#endif
 
     bool empty() const { return data == nullptr || total() == 0; }
     // cstep * c: the elements in one sample.

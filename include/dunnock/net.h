@@ -13,7 +13,13 @@
 #include "dunnock/option.h"
 #include "dunnock/status.h"
 
+#ifdef __ANDROID__
+#include <android/asset_manager.h>
+#endif
+
 namespace dunnock {
+
+class ModelFile;
 
 struct Blob {
     std::string name;
@@ -64,6 +70,16 @@ public:
     // As in ncnn: trusts the memory to hold all the weights, and returns the bytes consumed, or 0 on failure.
     std::size_t load_model(const unsigned char* memory);
 
+#ifdef __ANDROID__
+    // From an app's assets. An open asset is read from its position, and stays open.
+    Status load_param(AAsset* asset);
+    Status load_param(AAssetManager* assets, const char* path);
+    Status load_param_bin(AAsset* asset);
+    Status load_param_bin(AAssetManager* assets, const char* path);
+    Status load_model(AAsset* asset);
+    Status load_model(AAssetManager* assets, const char* path);
+#endif
+
     // Unloads the model. Options and registered layers stay.
     void clear();
 
@@ -83,6 +99,8 @@ public:
     Option opt;
 
 private:
+    Status load_file(const ModelFile& file);
+
     class State;
     std::unique_ptr<State> state_;
 };
