@@ -9,6 +9,15 @@ dunnock_compile_by_folder(dunnock)
 target_include_directories(dunnock PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 target_link_libraries(dunnock PRIVATE OpenMP::OpenMP_CXX)
 
+# ncnn's headers. They bring OpenMP with them, for the loops in an app's own layers.
+add_library(dunnock_ncnn INTERFACE)
+add_library(dunnock::ncnn ALIAS dunnock_ncnn)
+set_target_properties(dunnock_ncnn PROPERTIES EXPORT_NAME ncnn)
+target_include_directories(dunnock_ncnn INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/compat>
+                                                  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/compat/ncnn>)
+target_compile_features(dunnock_ncnn INTERFACE cxx_std_17)
+target_link_libraries(dunnock_ncnn INTERFACE dunnock OpenMP::OpenMP_CXX)
+
 add_subdirectory(layer/cpu)
 if(DUNNOCK_CUDA AND CUDAToolkit_FOUND)
     add_subdirectory(layer/cuda)

@@ -67,6 +67,7 @@ public:
     // Later extractions append their steps to `steps`, which slows them a little. Null stops that.
     void set_profile(std::vector<StepProfile>* steps);
     void set_light_mode(bool enable);
+    void set_num_threads(int count);
     // Forgets every blob.
     void clear();
 

@@ -85,8 +85,9 @@ public:
 
     void set_vulkan_device(int index) { opt.device_index = index; }
 
-    // It copies `opt`. If the Net is not ready to run, each use of the Extractor says why.
+    // It copies `opt`, or `option`. If the Net is not ready to run, each use of the Extractor says why.
     Extractor create_extractor() const;
+    Extractor create_extractor(const Option& option) const;
 
     // These last until the next load or clear. Inputs are the blobs of Input layers; outputs have no consumer.
     const std::vector<int>& input_indexes() const;

@@ -102,6 +102,10 @@ void Extractor::set_light_mode(bool enable) {
     if (session_) session_->option.lightmode = enable;
 }
 
+void Extractor::set_num_threads(int count) {
+    if (session_) session_->option.num_threads = count;
+}
+
 void Extractor::clear() {
     if (session_) session_->clear();
 }

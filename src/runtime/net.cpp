@@ -315,10 +315,12 @@ std::size_t Net::load_model(const unsigned char* memory) {
 
 void Net::clear() { state_->clear(); }
 
-Extractor Net::create_extractor() const {
+Extractor Net::create_extractor() const { return create_extractor(opt); }
+
+Extractor Net::create_extractor(const Option& option) const {
     std::shared_ptr<Runtime> runtime;
-    guarded([&] { runtime = state_->runtime(opt); });
-    return {std::move(runtime), opt};
+    guarded([&] { runtime = state_->runtime(option); });
+    return {std::move(runtime), option};
 }
 
 const std::vector<int>& Net::input_indexes() const { return state_->inputs; }
