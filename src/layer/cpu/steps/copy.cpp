@@ -55,11 +55,15 @@ private:
         return {from, to};
     }
 
-    // The source's outermost axis that is long enough, since that is how its producer dealt it.
+    // The source's outermost axis that is long enough, since that is how its producer dealt it. Threads that write
+    // short runs side by side fight over cache lines, so such an axis comes last.
     int axis_to_deal(const Region& region) const {
+        constexpr Index least_run = 64;
         const auto merit = [&](int axis) {
             const graph::Axis& a = region.from[axis];
-            return std::pair(std::min(a.extent, 8 * shares), std::abs(a.stride));
+            const bool apart =
+                a.extent >= shares && Index{a.extent} / shares * std::abs(region.to[axis].stride) >= least_run;
+            return std::tuple(apart, std::min(a.extent, 8 * shares), std::abs(a.stride));
         };
         int best = 0;
         for (int axis = 1; axis < region.from.rank; ++axis) best = merit(axis) > merit(best) ? axis : best;
