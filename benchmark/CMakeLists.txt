@@ -6,7 +6,7 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB model_sources CONFIGURE_DEPENDS models/*.cpp)
 add_library(dunnock_bench_models STATIC ${model_sources})
 target_include_directories(dunnock_bench_models PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(dunnock_bench_models PUBLIC dunnock fmt::fmt)
+target_link_libraries(dunnock_bench_models PUBLIC dunnock_internal fmt::fmt)
 
 add_executable(benchdunnock benchdunnock.cpp report.cpp settings.cpp workload.cpp)
 target_link_libraries(benchdunnock PRIVATE dunnock_bench_models CLI11::CLI11 nlohmann_json::nlohmann_json)

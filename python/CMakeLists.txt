@@ -7,7 +7,7 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_dunnock NB_STATIC NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_dunnock PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(_dunnock PRIVATE DUNNOCK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_dunnock PRIVATE dunnock)
+target_link_libraries(_dunnock PRIVATE dunnock_internal)
 target_link_options(_dunnock PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 install(TARGETS _dunnock LIBRARY DESTINATION dunnock COMPONENT python EXCLUDE_FROM_ALL)
 

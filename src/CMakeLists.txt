@@ -2,11 +2,15 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/layer/(cpu/kernels|cuda|vulkan)/")
+if(NOT WIN32)
+    list(FILTER sources EXCLUDE REGEX "/windows/[a-z_]+\\.cpp$")
+endif()
 
 add_library(dunnock ${sources})
 add_library(dunnock::dunnock ALIAS dunnock)
 dunnock_compile_by_folder(dunnock)
-target_include_directories(dunnock PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
+target_include_directories(dunnock PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
+target_compile_features(dunnock INTERFACE cxx_std_17)
 target_link_libraries(dunnock PRIVATE OpenMP::OpenMP_CXX)
 
 # ncnn's headers. They bring OpenMP with them, for the loops in an app's own layers.
@@ -24,4 +28,11 @@ if(DUNNOCK_CUDA AND CUDAToolkit_FOUND)
 endif()
 if(DUNNOCK_VULKAN)
     add_subdirectory(layer/vulkan)
+endif()
+
+# Tests, tools and the Python module link dunnock_internal, since they use what a shared library hides.
+if(BUILD_SHARED_LIBS)
+    include(${PROJECT_SOURCE_DIR}/cmake/shared.cmake)
+else()
+    add_library(dunnock_internal ALIAS dunnock)
 endif()

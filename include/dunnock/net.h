@@ -80,6 +80,12 @@ public:
     Status load_model(AAssetManager* assets, const char* path);
 #endif
 
+#ifdef _WIN32
+    Status load_param(const wchar_t* path);
+    Status load_param_bin(const wchar_t* path);
+    Status load_model(const wchar_t* path);
+#endif
+
     // Unloads the model. Options and registered layers stay.
     void clear();
 

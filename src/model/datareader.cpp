@@ -4,6 +4,8 @@
 #include <cstring>
 #include <string>
 
+#include "model/source.h"
+
 namespace dunnock {
 
 int DataReader::scan(const char* /*format*/, void* /*item*/) const { return 0; }
@@ -19,10 +21,10 @@ std::size_t DataReaderFromStdio::read(void* buffer, std::size_t size) const {
 }
 
 std::uint64_t DataReaderFromStdio::remaining() const {
-    const long here = std::ftell(file_);
-    if (here < 0 || std::fseek(file_, 0, SEEK_END) != 0) return unknown_size;
-    const long end = std::ftell(file_);
-    return std::fseek(file_, here, SEEK_SET) == 0 && end >= here ? end - here : unknown_size;
+    const std::int64_t here = position_in(file_);
+    if (here < 0 || !seek(file_, 0, SEEK_END)) return unknown_size;
+    const std::int64_t end = position_in(file_);
+    return seek(file_, here) && end >= here ? end - here : unknown_size;
 }
 
 const unsigned char* DataReaderFromMemory::advance(std::size_t size) const {

@@ -2,18 +2,22 @@
 
 #include <array>
 #include <cerrno>
-#include <cstring>
 #include <filesystem>
 
 #include "core/error.h"
 #include "core/limits.h"
 #include "model/spelling.h"
+#include "windows/system.h"
 
 namespace dunnock {
 
 FileReader::FileReader(const char* path) {
     require(path != nullptr, "the path is null");
-    const std::filesystem::path name(std::u8string(path, path + std::strlen(path)));
+#ifdef _WIN32
+    const std::filesystem::path name(windows::wide_path(path));
+#else
+    const std::filesystem::path name(path);
+#endif
     std::error_code error;
     require(!std::filesystem::is_directory(name, error), "cannot open {}: it is a folder", quote(path));
     if (file_.open(name, std::ios::in | std::ios::binary) == nullptr) {
@@ -37,6 +41,17 @@ std::string FileReader::head() {
     file_.pubseekpos(0);
     return bytes;
 }
+
+// ftell's long has 32 bits on Windows.
+#ifdef _WIN32
+std::int64_t position_in(std::FILE* file) { return _ftelli64(file); }
+bool seek(std::FILE* file, std::int64_t offset, int origin) { return _fseeki64(file, offset, origin) == 0; }
+#else
+std::int64_t position_in(std::FILE* file) { return std::ftell(file); }
+bool seek(std::FILE* file, std::int64_t offset, int origin) {
+    return std::fseek(file, static_cast<long>(offset), origin) == 0;
+}
+#endif
 
 std::size_t read_fully(const DataReader& source, void* buffer, std::size_t size) {
     std::size_t done = 0;

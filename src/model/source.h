@@ -23,6 +23,10 @@ private:
     mutable std::uint64_t left_ = unknown_size;
 };
 
+// As ftell, which gives -1 for a pipe, and fseek.
+std::int64_t position_in(std::FILE* file);
+bool seek(std::FILE* file, std::int64_t offset, int origin = SEEK_SET);
+
 // Calls `read` until it has `size` bytes or the source ends, and returns how many it has.
 std::size_t read_fully(const DataReader& source, void* buffer, std::size_t size);
 

@@ -239,10 +239,10 @@ Status Net::load_param(const char* path) {
 
 Status Net::load_param(std::FILE* file) {
     return state_->load_graph([&] {
-        const long start = std::ftell(non_null(file, "the file"));
+        const std::int64_t start = position_in(non_null(file, "the file"));
         GraphFile graph = read_graph_text(DataReaderFromStdio(file), unnamed_graph);
         // The weights may follow in the same file.
-        if (start >= 0) std::fseek(file, start + static_cast<long>(graph.bytes), SEEK_SET);
+        if (start >= 0) seek(file, start + static_cast<std::int64_t>(graph.bytes));
         return graph;
     });
 }

@@ -1,6 +1,8 @@
 // Many threads, no memory and huge graphs. tests/python/test_memory.py has the checks that need a process to
 // themselves.
+#ifndef _WIN32
 #include <pthread.h>
+#endif
 
 #include <numeric>
 #include <optional>
@@ -75,6 +77,7 @@ TEST_P(Stress, EightThreadsMayEvictThePlansThatOthersAreRunning) {
 }
 
 TEST_P(Stress, AnyAllocationMayFailAndTheNetGoesOn) {
+    if (!DUNNOCK_WATCHES_ALLOCATIONS) GTEST_SKIP();
     const TestModel model = network();
     const std::string graph = model.param();
     const Mat input = Random().mat({3, 6, 5});
@@ -110,6 +113,7 @@ TEST_P(Stress, AnyAllocationMayFailAndTheNetGoesOn) {
 }
 
 TEST(Loading, AShortLineMakesNoLargeTable) {
+    if (!DUNNOCK_WATCHES_ALLOCATIONS) GTEST_SKIP();
     for (const char* type : {"Spectrogram", "InverseSpectrogram"}) {
         Net net;
         Allocations allocations;
@@ -158,6 +162,9 @@ TestModel concats(int size) {
 
 template <typename Work>
 void on_a_small_stack(Work work) {
+#ifdef _WIN32  // where every stack is small
+    work();
+#else
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 1 << 20);
@@ -169,10 +176,12 @@ void on_a_small_stack(Work work) {
     ASSERT_EQ(pthread_create(&thread, &attributes, start, &work), 0);
     pthread_join(thread, nullptr);
     pthread_attr_destroy(&attributes);
+#endif
 }
 
 // benchmark/scaling.py times the same graphs.
 TEST_P(Stress, HugeGraphsNeedLittleStackAndMemoryInProportion) {
+    if (!DUNNOCK_WATCHES_ALLOCATIONS) GTEST_SKIP();
     check(net.register_custom_layer("PlusOne", PlusOne_layer_creator));
     const auto bytes_for = [&](const TestModel& model, int size) {
         std::size_t bytes = 0;

@@ -3,7 +3,7 @@ add_library(cuda_emulator SHARED emulator/driver.cpp emulator/kernels.cpp emulat
 set_target_properties(cuda_emulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 target_include_directories(cuda_emulator PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(cuda_emulator SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(cuda_emulator PRIVATE dunnock)
+target_link_libraries(cuda_emulator PRIVATE dunnock_internal)
 # As on a GPU, offsets of pixels that are never read may wrap, and memory is read as any type. Many ops have no y.
 target_compile_options(cuda_emulator PRIVATE -fwrapv -fno-strict-aliasing -Wno-unused-variable)
 

@@ -6,7 +6,7 @@ target_compile_options(dunnock PRIVATE -fsanitize=fuzzer-no-link)
 
 add_library(fuzz_support OBJECT fuzz.cpp)
 target_include_directories(fuzz_support PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tools)
-target_link_libraries(fuzz_support PUBLIC dunnock OpenMP::OpenMP_CXX)
+target_link_libraries(fuzz_support PUBLIC dunnock_internal OpenMP::OpenMP_CXX)
 
 add_custom_target(fuzzers)
 foreach(name text_graph binary_graph weights expression load_and_run)

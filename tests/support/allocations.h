@@ -2,6 +2,13 @@
 
 #include <cstdint>
 
+// Apple's and Microsoft's linkers cannot wrap a function.
+#if defined(__APPLE__) || defined(_MSC_VER)
+#define DUNNOCK_WATCHES_ALLOCATIONS 0
+#else
+#define DUNNOCK_WATCHES_ALLOCATIONS 1
+#endif
+
 namespace dunnock::test {
 
 // Watches this thread's calls of malloc and operator new while it lives, and can make one of them fail.

@@ -92,7 +92,9 @@ void expect_mentions(const std::string& message, std::initializer_list<const cha
 }  // namespace dunnock::test
 
 int main(int argc, char** argv) {
+#ifndef _WIN32
     setenv("XDG_CACHE_HOME", DUNNOCK_TEST_CACHE, 1);  // for compiled shaders, the driver's own included
+#endif
     testing::InitGoogleTest(&argc, argv);
     testing::UnitTest::GetInstance()->listeners().Append(new dunnock::test::LogCapture);
     return RUN_ALL_TESTS();

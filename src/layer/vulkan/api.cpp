@@ -1,17 +1,24 @@
 #include "layer/vulkan/api.h"
 
+#ifndef _WIN32
 #include <dlfcn.h>
 #include <pthread.h>
+#endif
 
 #include <atomic>
 #include <cstdlib>
 
 #include "core/error.h"
+#include "windows/system.h"
 
 namespace dunnock::vulkan {
 namespace {
 
-#ifdef __ANDROID__
+#if defined(_WIN32)
+constexpr const char* loader_name = "vulkan-1.dll";
+#elif defined(__APPLE__)
+constexpr const char* loader_name = "libvulkan.1.dylib";
+#elif defined(__ANDROID__)
 constexpr const char* loader_name = "libvulkan.so";
 #else
 constexpr const char* loader_name = "libvulkan.so.1";
@@ -27,11 +34,21 @@ void load(const Api& api, Function& function, const char* name) {
     require(function != nullptr, "the vulkan back end needs Vulkan 1.1, but {} has no {}", loader_name, name);
 }
 
-Api start() {
+void* find_in_loader(const char* name) {
+#ifdef _WIN32
+    void* loader = windows::load_library(loader_name);
+    require(loader != nullptr, "the vulkan back end needs Vulkan's loader, {}, which comes with a driver", loader_name);
+    return windows::find_function(loader, name);
+#else
     void* loader = dlopen(loader_name, RTLD_NOW | RTLD_LOCAL);
     if (loader == nullptr) fail("the vulkan back end needs Vulkan's loader: {}", dlerror());
+    return dlsym(loader, name);
+#endif
+}
+
+Api start() {
     Api api;
-    api.GetInstanceProcAddr = reinterpret_cast<PFN_vkGetInstanceProcAddr>(dlsym(loader, "vkGetInstanceProcAddr"));
+    api.GetInstanceProcAddr = reinterpret_cast<PFN_vkGetInstanceProcAddr>(find_in_loader("vkGetInstanceProcAddr"));
     require(api.GetInstanceProcAddr != nullptr, "{} is not Vulkan's loader", loader_name);
 
     PFN_vkCreateInstance create_instance = nullptr;
@@ -49,7 +66,9 @@ Api start() {
 
     // Handlers run in reverse, so this precedes the driver's own, and the destructor of any older static Net.
     std::atexit(abandon_driver);
+#ifndef _WIN32
     pthread_atfork(nullptr, nullptr, abandon_driver);
+#endif
     return api;
 }
 

@@ -1,8 +1,10 @@
 #include "layer/vulkan/cache_file.h"
 
+#ifndef _WIN32
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#endif
 
 #include <array>
 #include <cerrno>
@@ -18,6 +20,11 @@ namespace fs = std::filesystem;
 // Drivers never drop a pipeline, so a cache that outgrows this starts again.
 constexpr std::size_t most_bytes = 64 << 20;
 
+#ifdef _WIN32
+// Keeping the file private takes POSIX's owners and modes, so Windows has only the driver's own cache.
+std::string read_private_file(const fs::path& /*path*/) { return {}; }
+void write_private_file(const fs::path& /*path*/, const std::string& /*content*/) {}
+#else
 // The data becomes code on the GPU, and for some drivers in this process, so no other user may have written it.
 std::string read_private_file(const fs::path& path) {
     const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
@@ -40,6 +47,16 @@ bool make_private_folder(const fs::path& folder) {
     return folder.has_relative_path() && make_private_folder(folder.parent_path()) &&
            (mkdir(folder.c_str(), S_IRWXU) == 0 || errno == EEXIST);
 }
+
+void write_private_file(const fs::path& path, const std::string& content) {
+    if (!make_private_folder(path.parent_path())) return;
+    std::string draft = path.string() + ".XXXXXX";
+    const int file = mkostemp(draft.data(), O_CLOEXEC);
+    if (file < 0) return;
+    const bool written = write(file, content.data(), content.size()) == std::ssize(content);
+    if (close(file) != 0 || !written || rename(draft.c_str(), path.c_str()) != 0) unlink(draft.c_str());
+}
+#endif
 
 }  // namespace
 
@@ -64,13 +81,7 @@ std::string CacheFile::read() const {
 }
 
 void CacheFile::write(const std::string& data) const {
-    if (path_.empty() || !make_private_folder(path_.parent_path())) return;
-    const std::string content = data.size() < most_bytes ? header_for(data) + data : std::string();
-    std::string draft = path_.string() + ".XXXXXX";
-    const int file = mkostemp(draft.data(), O_CLOEXEC);
-    if (file < 0) return;
-    const bool written = ::write(file, content.data(), content.size()) == std::ssize(content);
-    if (close(file) != 0 || !written || rename(draft.c_str(), path_.c_str()) != 0) unlink(draft.c_str());
+    if (!path_.empty()) write_private_file(path_, data.size() < most_bytes ? header_for(data) + data : std::string());
 }
 
 fs::path CacheFile::default_folder() {

@@ -1,0 +1,43 @@
+# The library, its headers, and the files for find_package and pkg-config. The installed tree may be moved.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+install(TARGETS dunnock EXPORT dunnock INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/dunnock TYPE INCLUDE)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/dunnock)
+
+install(EXPORT dunnock NAMESPACE dunnock:: FILE dunnock-targets.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/dunnock)
+get_target_property(library_type dunnock TYPE)
+configure_file(cmake/dunnock-config.cmake.in dunnock-config.cmake @ONLY)
+write_basic_package_version_file(dunnock-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/dunnock-config.cmake ${PROJECT_BINARY_DIR}/dunnock-config-version.cmake
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/dunnock)
+
+# A C compiler links neither the C++ runtime nor OpenMP's by itself.
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+set(runtimes ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(FILTER runtimes INCLUDE REGEX "^((std)?c\\+\\+|m)$")
+list(APPEND runtimes ${OpenMP_CXX_LIB_NAMES} ${CMAKE_DL_LIBS})
+list(REMOVE_DUPLICATES runtimes)
+list(TRANSFORM runtimes PREPEND " -l")
+if(library_type STREQUAL STATIC_LIBRARY)
+    list(JOIN runtimes "" pc_libraries)
+elseif(WIN32)
+    set(pc_definitions " -DDUNNOCK_SHARED")
+endif()
+file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/dunnock.pc.in dunnock.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/dunnock.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(PROJECT_IS_TOP_LEVEL)
+    set(CPACK_GENERATOR TGZ)
+    if(WIN32)
+        set(CPACK_GENERATOR ZIP)
+    endif()
+    set(CPACK_SYSTEM_NAME ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+    set(CPACK_STRIP_FILES ON)
+    set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+    set(CPACK_SOURCE_IGNORE_FILES "^${PROJECT_SOURCE_DIR}/(build/|dist/|\\.)" __pycache__)
+    set(CPACK_VERBATIM_VARIABLES ON)
+    include(CPack)
+endif()
