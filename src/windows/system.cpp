@@ -36,7 +36,9 @@ std::wstring windows::wide_path(const char* path) {
     return wide;
 }
 
-void* windows::load_library(const char* name) { return LoadLibraryExA(name, nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS); }
+void* windows::load_library(const char* name) {
+    return LoadLibraryExA(name, nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+}
 
 void* windows::find_function(void* library, const char* name) {
     return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(library), name));

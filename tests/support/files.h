@@ -20,13 +20,14 @@ class TemporaryFile {
 public:
     TemporaryFile(const std::string& name, const std::string& content)
         : path_(testing::TempDir() + std::to_string(std::random_device()()) + "-" + name) {
-        std::ofstream(path_, std::ios::binary) << content;
+        std::ofstream(native(), std::ios::binary) << content;
     }
     TemporaryFile(const TemporaryFile&) = delete;
     TemporaryFile& operator=(const TemporaryFile&) = delete;
-    ~TemporaryFile() { std::filesystem::remove(path_); }
+    ~TemporaryFile() { std::filesystem::remove(native()); }
 
-    const char* path() const { return path_.c_str(); }
+    const char* path() const { return path_.c_str(); }  // in UTF-8
+    std::filesystem::path native() const { return std::u8string(path_.begin(), path_.end()); }
 
 private:
     std::string path_;
