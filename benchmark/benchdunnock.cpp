@@ -74,6 +74,8 @@ int run(const Settings& settings) {
         for (const NamedGraph& graph : graphs) export_graph(graph, settings.export_folder);
         return 0;
     }
+    if (const Status bound = settings.powersave != 0 ? set_cpu_powersave(settings.powersave) : Status(); bound != 0)
+        fmt::print(stderr, "benchdunnock: {}\n", bound.message());
     print_header(settings);
     std::vector<Result> results;
     for (const NamedGraph& graph : graphs) print_result(results.emplace_back(measure(graph, settings)));

@@ -92,8 +92,9 @@ Json json_of(const Result& result) {
 void print_header(const Settings& settings) {
     const Option& option = settings.option;
     const bool gpu = option.backend == Backend::vulkan || option.backend == Backend::cuda;
-    fmt::print(stderr, "loop_count = {}\nnum_threads = {}\npowersave = 0\ngpu_device = {}\ncooling_down = {:d}\n",
-               settings.loops, option.num_threads, gpu ? option.device_index : -1, settings.cooling_down);
+    fmt::print(stderr, "loop_count = {}\nnum_threads = {}\npowersave = {}\ngpu_device = {}\ncooling_down = {:d}\n",
+               settings.loops, option.num_threads, get_cpu_powersave(), gpu ? option.device_index : -1,
+               settings.cooling_down);
 }
 
 void print_result(const Result& result) {

@@ -72,11 +72,10 @@ void apply_number(CLI::App& app, int position, int value, Settings& settings) {
         case loops: return forward_to(app, "--loops", std::to_string(value));
         case threads: return forward_to(app, "--threads", std::to_string(value));
         case powersave:
-            if (value == 0) return;
-            return fmt::print(stderr,
-                              "benchdunnock: powersave {} is not applied: threads may run on any core. "
-                              "Use taskset to choose the big or the little ones.\n",
-                              value);
+            if (value < 0 || value > 2)
+                throw CLI::ValidationError("powersave", "it is 0 (all cores), 1 (little) or 2 (big)");
+            settings.powersave = value;
+            return;
         case gpu_device:
             if (value < 0) return;
             if (settings.option.backend != Backend::cuda) settings.option.backend = Backend::vulkan;

@@ -13,6 +13,7 @@ struct Settings {
     Option option;
     int loops = 4;
     int batch = 1;
+    int powersave = 0;
     bool cooling_down = false;
     std::vector<std::string> models;  // built-in ones; all of them when there is no `param` either
     std::string param, weights;

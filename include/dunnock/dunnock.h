@@ -1,6 +1,7 @@
 #pragma once
 
 // The whole public API.
+#include "dunnock/cpu.h"
 #include "dunnock/datareader.h"
 #include "dunnock/device.h"
 #include "dunnock/extractor.h"

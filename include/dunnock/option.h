@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dunnock/cpu.h"
 #include "dunnock/export.h"
 
 namespace dunnock {
@@ -19,18 +20,12 @@ enum class Precision { fp32, fp16, bf16 };
 DUNNOCK_API const char* name_of(Backend backend);
 DUNNOCK_API const char* name_of(Precision precision);
 
-// The cores that this process may run on.
-DUNNOCK_API int get_cpu_count();
-
-// The instruction set that the cpu back end uses here. The environment variable DUNNOCK_CPU_TIER caps it.
-DUNNOCK_API const char* get_cpu_tier();
-
 struct Option {
     Backend backend = Backend::cpu;
     bool use_vulkan_compute = false;  // as in ncnn: makes `cpu` mean `vulkan`
     Precision precision = Precision::fp32;
     int device_index = 0;  // of a GPU back end: see list_devices
-    int num_threads = get_cpu_count();
+    int num_threads = get_physical_big_cpu_count();
     // Frees a blob once all its consumers have run. It can still be extracted, at the cost of computing it again.
     bool lightmode = true;
     bool use_winograd_convolution = true;

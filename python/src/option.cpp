@@ -74,6 +74,15 @@ void bind_option(nb::module_& module) {
             [i](PyOption& self, bool value) { self.switches_flipped[i] = value != ncnn_switches[i].initial; });
     }
     module.def("get_cpu_count", get_cpu_count).def("get_cpu_tier", get_cpu_tier);
+    module.def("get_big_cpu_count", get_big_cpu_count);
+    module.def("get_little_cpu_count", get_little_cpu_count);
+    module.def("get_physical_cpu_count", get_physical_cpu_count);
+    module.def("get_physical_big_cpu_count", get_physical_big_cpu_count);
+    module.def("get_physical_little_cpu_count", get_physical_little_cpu_count);
+    module.def("get_cpu_powersave", get_cpu_powersave);
+    module.def(
+        "set_cpu_powersave", [](int powersave) { return static_cast<int>(set_cpu_powersave(powersave)); },
+        nb::arg("powersave"));
     module.def("get_gpu_count", get_gpu_count).def("get_default_gpu_index", get_default_gpu_index);
     module.def("create_gpu_instance", create_gpu_instance).def("destroy_gpu_instance", destroy_gpu_instance);
 }

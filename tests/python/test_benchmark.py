@@ -102,7 +102,7 @@ def test_a_graph_without_sizes_needs_a_shape(tmp_path):
 def test_what_cannot_be_timed_fairly_is_reported(tmp_path):
     param = write_chain(tmp_path / "a.param", [("Exp", "2=1000.0")])
     text = bench(1, 1, 2, f"param={param}", "shape=[4]").stderr
-    assert "powersave 2 is not applied" in text
+    assert "powersave = 2" in text
     assert "NaN or infinity" in text
 
 

@@ -49,7 +49,7 @@ def test_lists_its_parts_whatever_bytes_their_names_hold(net):
 
 def test_options_are_checked_strings():
     opt = dunnock.Net().opt
-    assert (opt.backend, opt.precision, opt.num_threads) == ("cpu", "fp32", dunnock.get_cpu_count())
+    assert (opt.backend, opt.precision, opt.num_threads) == ("cpu", "fp32", dunnock.get_physical_big_cpu_count())
     with pytest.raises(Error, match=r"'cuda'.*'gpu'"):
         opt.backend = "gpu"
     opt.use_vulkan_compute, opt.use_packing_layout = True, False
