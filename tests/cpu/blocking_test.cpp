@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/convert.h"
+#include "layer/cpu/tiers.h"
 #include "support/support.h"
 
 namespace dunnock::test {
@@ -66,6 +67,32 @@ TEST(CpuBfloat16, RoundsOnlyTheOperandsOfProducts) {
         const Mat x = random.mat({inputs, random.integer(5, 20), random.integer(5, 20)});
         expect_close(run(model, {rounded(x)}, option), run(model, {rounded(x)}));
         expect_close(run(model, {x}, option), run(model, {x}), 0x1p-8F);
+    }
+}
+
+// Small whole numbers are exact in 16 bits, and so are their short sums.
+TEST(CpuHalves, AreExactOnWholeNumbersAtEveryTier) {
+    Random random;
+    const auto whole = [&](const Shape& shape) { return converted(random.mat(shape.as(DataType::int8), -2, 2)); };
+    for (int turn = 0; turn < 24; ++turn) {
+        const int inputs = 2 * random.integer(4, 40), outputs = random.integer(9, 50), kernel = random.integer(1, 3);
+        const int count = outputs * inputs * kernel * kernel;
+        TestModel model = TestModel::single("Convolution", format("0={} 1={} 4={} 5=1 6={} 9={} 18=1.0", outputs,
+                                                                  kernel, turn % 2, count, turn / 2 % 2));
+        model.tagged(whole({count}), random.pick({DataType::float32, DataType::float16})).raw(whole({outputs}));
+        const std::vector x{whole({inputs, random.integer(3, 9), random.integer(4, 9)})};
+        const std::vector<Mat> right = run(model, x);
+        Option option = option_for(Backend::cpu, 2);
+        option.use_winograd_convolution = false;
+        for (const std::string& tier : cpu::available_tiers()) {
+            SCOPED_TRACE(format("{} on {}", model.param(), tier));
+            cpu::set_tier_cap(tier);
+            for (const Precision precision : {Precision::fp16, Precision::bf16}) {
+                option.precision = precision;
+                expect_close(run(model, x, option), right, 0);
+            }
+        }
+        cpu::set_tier_cap("");
     }
 }
 

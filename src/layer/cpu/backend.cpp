@@ -106,8 +106,9 @@ public:
     void adapt(graph::Graph& graph, const Option& /*option*/) override { graph::fuse_attention(graph, INT_MAX, 3); }
 
     std::unique_ptr<graph::Plan> compile(const graph::Graph& graph, const Option& option) override {
+        const HalfProducts& halves = option.precision == Precision::fp16 ? kernels_.float16 : kernels_.bfloat16;
         const Target target{kernels_, weights_, option.num_threads, option.use_winograd_convolution,
-                            option.precision == Precision::bf16 && kernels_.gemm_bf16 != nullptr};
+                            option.precision != Precision::fp32 && halves.gemm != nullptr ? &halves : nullptr};
         return std::make_unique<CpuPlan>(graph, target, workspaces_);
     }
 

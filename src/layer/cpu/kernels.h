@@ -31,11 +31,11 @@ struct Epilogue {
     Index out_pitch = 0, out_line_pitch = 0;
 };
 
-enum class Weights : std::uint8_t { float32, float16, int8, bfloat16 };
+enum class Weights : std::uint8_t { float32, float16, int8, halves };
 
 // sum[r][c] = the sum over k of a[rows[r] + steps[k]] * weights[c / 16][k][c % 16]: an implicit GEMM, whose two tables
 // of offsets make it any convolution. With int8 weights `a` holds what Kernels::encode makes, and a step is four
-// of those. With bfloat16 ones it holds that type, and a step is two.
+// of those. With `halves` it holds the type of the HalfProducts, and a step is two.
 struct Gemm {
     const void* a;
     const int* rows;
@@ -49,6 +49,8 @@ struct Gemm {
     const std::int32_t* start = nullptr;      // by column in whole panels, -code_offset times the sum of its weights
     const std::byte* next_weights = nullptr;  // to fetch during the last columns, laid out as `weights`
     bool paired_steps = false;  // the depth is even, and each odd step follows the one before it in memory
+    std::byte* spare_panel =
+        nullptr;  // 64 bytes a step, to lay each panel out anew; null for few rows, except of halves
     Epilogue epilogue;
 };
 
@@ -194,6 +196,16 @@ struct SampleTaps {
     float* weights;
 };
 
+// Products that round both operands to 16 bits. The functions are null where the processor has none.
+struct HalfProducts {
+    DataType type;
+    int input_multiple;  // which a filter's inputs must be
+    void (*gemm)(const Gemm& gemm);
+    void (*encode)(Block<const float> in, Block<std::uint16_t> out, int rows, int columns);
+    // An even number of steps of float32 or float16 cells, to half as many for `gemm`. Cells of `type` need no change.
+    void (*convert_weights)(Weights kind, const std::byte* cells, Index steps, std::byte* halves);
+};
+
 // One instruction set's kernels.
 struct Kernels {
     const char* name;
@@ -203,11 +215,7 @@ struct Kernels {
     void (*gemm)(const Gemm& gemm);
     void (*gemm_int8)(const Gemm& gemm);
     void (*gemv)(const Gemv& gemv);
-    // These three are null where the processor has no bfloat16 products.
-    void (*gemm_bf16)(const Gemm& gemm);
-    void (*encode_bf16)(Block<const float> in, Block<std::uint16_t> out, int rows, int columns);
-    // An even number of steps of float32 or float16 cells, to half as many of two bfloat16 each.
-    void (*pair_weights)(Weights kind, const std::byte* cells, Index steps, std::byte* pairs);
+    HalfProducts float16, bfloat16;
     void (*expand_blocks)(const BlockPanels& blocks, float* panels);
     void (*gemv_blocks)(const BlockPanels& blocks, const float* dense_row, const Epilogue& epilogue);
     void (*depthwise)(const Depthwise& depthwise);

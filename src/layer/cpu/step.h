@@ -56,7 +56,7 @@ struct Target {
     WeightCache& weights;
     int threads;
     bool winograd;
-    bool bf16;  // products may round their operands to bfloat16
+    const HalfProducts* halves;  // null unless products may round their operands
 
     // How many threads are worth using on work of about this many cycles.
     int shares_for(double cycles) const {

@@ -5,6 +5,10 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#elif defined(__aarch64__) && defined(__APPLE__)
+#include <sys/sysctl.h>
 #endif
 
 #include "core/error.h"
@@ -20,6 +24,9 @@ namespace avx2_vnni { void add_gemm_int8(Kernels& kernels); }
 namespace avx512 { void add_all(Kernels& kernels); }
 namespace avx512_vnni { void add_gemm_int8(Kernels& kernels); }
 namespace avx512_bf16 { void add_gemm_bf16(Kernels& kernels); }
+namespace neon_dot { void add_gemm_int8(Kernels& kernels); void add_gemm_fp16(Kernels& kernels); }
+namespace neon_i8mm { void add_gemm_int8(Kernels& kernels); }
+namespace neon_bf16 { void add_gemm_bf16(Kernels& kernels); }
 // clang-format on
 
 namespace {
@@ -28,6 +35,29 @@ struct Tier {
     Kernels kernels;
     bool runs_here;
 };
+
+#if defined(__aarch64__)
+struct ArmFeatures {
+    bool fp16 = false, dot = false, i8mm = false, bf16 = false;
+};
+
+ArmFeatures arm_features() {
+#if defined(__linux__)
+    // The bits of asm/hwcap.h, whose older releases lack the last two.
+    const unsigned long first = getauxval(AT_HWCAP), second = getauxval(AT_HWCAP2);
+    return {(first & 1 << 10) != 0, (first & 1 << 20) != 0, (second & 1 << 13) != 0, (second & 1 << 14) != 0};
+#elif defined(__APPLE__)
+    const auto has = [](const std::string& feature) {
+        int value = 0;
+        std::size_t size = sizeof value;
+        return sysctlbyname(("hw.optional.arm.FEAT_" + feature).c_str(), &value, &size, nullptr, 0) == 0 && value != 0;
+    };
+    return {has("FP16"), has("DotProd"), has("I8MM"), has("BF16")};
+#else
+    return {};
+#endif
+}
+#endif
 
 // Each tier starts from the one before and replaces what it does better.
 std::vector<Tier> list_tiers() {
@@ -38,8 +68,18 @@ std::vector<Tier> list_tiers() {
         kernels.name = name;
         tiers.push_back({kernels, runs_here});
     };
+#if defined(__aarch64__) || (defined(__arm__) && __ARM_ARCH >= 7)
+    add("neon", true, portable::add_all);
+#else
     add("portable", true, portable::add_all);
-#if defined(__x86_64__)
+#endif
+#if defined(__aarch64__)
+    const ArmFeatures has = arm_features();
+    const bool has_dot = has.fp16 && has.dot;
+    add("neon_dot", has_dot, [](Kernels& table) { neon_dot::add_gemm_int8(table), neon_dot::add_gemm_fp16(table); });
+    add("neon_i8mm", has_dot && has.i8mm, neon_i8mm::add_gemm_int8);
+    add("neon_bf16", has_dot && has.bf16, neon_bf16::add_gemm_bf16);
+#elif defined(__x86_64__)
     // The builtin also checks that the system saves the wide registers, but clang 14's does not know two of the names.
     __builtin_cpu_init();
     unsigned a = 0, b = 0, c = 0, d = 0;

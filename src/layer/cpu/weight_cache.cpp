@@ -51,12 +51,14 @@ const std::int32_t* WeightCache::int8_starts(const FilterPtr& filter) {
     return reinterpret_cast<const std::int32_t*>(derived(filter, 0, count * sizeof(std::int32_t), fill));
 }
 
-const std::byte* WeightCache::bfloat16(const FilterPtr& filter) {
+const std::byte* WeightCache::halves(const FilterPtr& filter, const HalfProducts& products) {
+    if (filter->type() == products.type) return filter->panel(0);
     const Index steps = Index{filter->steps()} * filter->panels();
     const auto fill = [&](std::byte* memory) {
-        kernels_.pair_weights(weights_kind(*filter), filter->panel(0), steps, memory);
+        products.convert_weights(weights_kind(*filter), filter->panel(0), steps, memory);
     };
-    return derived(filter, 1, steps * panel_width * sizeof(std::uint16_t), fill);
+    return derived(filter, products.type == DataType::float16 ? 1 : 2, steps * panel_width * sizeof(std::uint16_t),
+                   fill);
 }
 
 const float* WeightCache::winograd(const FilterPtr& filter, Winograd form, int size) {

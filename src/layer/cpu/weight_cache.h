@@ -17,8 +17,8 @@ public:
 
     // Gemm::start of an int8 filter, by panel and lane.
     const std::int32_t* int8_starts(const FilterPtr& filter);
-    // The filter's panels with two inputs in each 32-bit cell.
-    const std::byte* bfloat16(const FilterPtr& filter);
+    // The filter's panels as these products take them.
+    const std::byte* halves(const FilterPtr& filter, const HalfProducts& products);
     // [panel][position][inputs][16].
     const float* winograd(const FilterPtr& filter, Winograd form, int size);
 

@@ -75,11 +75,16 @@ DUNNOCK_INLINE void block(const Depthwise& d, Index line, Index x, Index channel
     }
 }
 
+template <typename Input>
+[[gnu::noinline]] void any_block(const Depthwise& d, Index line, Index x, Index channel) {
+    block<0, 0, true, Input>(d, line, x, channel, Part(d.channels - channel));
+}
+
 // Only the commonest windows have code of their own for whole vectors and for the inside of the image.
 template <int Kernel, int Stride, typename Input>
 [[gnu::noinline]] void run(const Depthwise& work) {
     const Depthwise d = work;
-    constexpr bool tuned = Kernel > 0 && lanes > 4 && (sizeof(Input) > 1 || Kernel == 3);
+    constexpr bool tuned = Kernel > 0 && (lanes > 4 || registers >= 32) && (sizeof(Input) > 1 || Kernel == 3);
     for (Index line = 0; line < d.lines; line += most_lines) {
         for (Index x = 0; x < d.outputs; x += pixels) {
             const Index first = d.first + x * Stride;
@@ -89,11 +94,18 @@ template <int Kernel, int Stride, typename Input>
                     for (; channel + lanes <= d.channels; channel += lanes)
                         block<Kernel, Stride, false, Input>(d, line, x, channel, Whole{});
                 }
+            }
+            if constexpr (tuned || lanes == 4) {
                 for (; channel + lanes <= d.channels; channel += lanes)
                     block<Kernel, Stride, true, Input>(d, line, x, channel, Whole{});
             }
-            for (; channel < d.channels; channel += lanes)
-                block<Kernel, Stride, true, Input>(d, line, x, channel, Part(d.channels - channel));
+            for (; channel < d.channels; channel += lanes) {
+                if constexpr (lanes == 4) {  // three channels at most, whose code would be bulky
+                    any_block<Input>(d, line, x, channel);
+                } else {
+                    block<Kernel, Stride, true, Input>(d, line, x, channel, Part(d.channels - channel));
+                }
+            }
         }
     }
 }

@@ -62,7 +62,7 @@ DUNNOCK_INLINE void finish(Vec (&sums)[Rows][Vectors], const Epilogue& e, Index 
         const Vec scale = e.code_scale, low = e.low, high = e.high;
         return for_each_in_memory(static_cast<std::int8_t*>(e.out) + first, e.out_pitch,
                                   [&](Vec sum, std::int8_t* out, int v) DUNNOCK_INLINE_LAMBDA {
-                                      const Ints codes = truncated(nudged_away(min(high, max(low, sum * scale))));
+                                      const Ints codes = codes_of(sum * scale, low, high);
                                       store_codes(out + v * lanes, codes, Part(v + 1 < Vectors ? lanes : last.count));
                                   });
     }

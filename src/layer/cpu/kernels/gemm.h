@@ -94,14 +94,14 @@ DUNNOCK_INLINE void gemm_strip(const Gemm& g, int column, int vectors) {
     tiles_of_shape<Format>(rows, vectors, shapes)(g, taller * (rows + 1), tiles - taller, column, ahead, panels_ahead);
 }
 
-// The columns before `end`.
+// The columns from `column`, which starts a panel, up to `end`.
 template <typename Format>
-void gemm(const Gemm& g, int end) {
+void gemm(const Gemm& g, int column, int end) {
     // With few registers, narrow tiles leave room for more rows. A tile never starts inside one panel and ends in
     // another.
     const int widest = registers >= 32 || g.row_count <= rows_that_fit<Format>(4) ? 4 : 2;
     constexpr int width = lanes / Format::partials;
-    for (int column = 0; column < end;) {
+    while (column < end) {
         const int left = (end - column + width - 1) / width;
         int vectors = least(left, widest);
         if (width == panel_width && (left == 5 || left == 6 || left == 9)) vectors = 3;  // a lone vector would be slow

@@ -1,8 +1,34 @@
 #include "layer/cpu/kernels/gemm.h"
+#include "layer/cpu/kernels/halves.h"
+#if defined(__aarch64__)
+#include "layer/cpu/kernels/arm_tiles.h"
+#endif
 
 namespace dunnock::cpu::DUNNOCK_TIER {
 namespace {
 
+#if defined(__aarch64__)
+struct Bfloat16Matrices {
+    using Input = std::uint16_t;
+    using Sum = Floats;
+    static constexpr bool quantizes = false;
+
+    DUNNOCK_INLINE static Sum add_matrix_product(Sum sums, Words rows, Words columns) {
+        asm("bfmmla %0.4s, %1.8h, %2.8h" : "+w"(sums) : "w"(rows), "w"(columns));
+        return sums;
+    }
+    DUNNOCK_INLINE static Vec result(Sum sum, Vec first) { return first + sum; }
+};
+
+constexpr int input_multiple = 4;
+void gemm_bf16(const Gemm& g) { gemm_by_panels<MatrixTile<Bfloat16Matrices>>(g); }
+
+DUNNOCK_INLINE Words rounded(Vec low, Vec high) {
+    Words both;
+    asm("bfcvtn %0.4h, %1.4s\n\tbfcvtn2 %0.8h, %2.4s" : "=&w"(both) : "w"(low.v), "w"(high.v));
+    return both;
+}
+#else
 // Each lane gains the products of two bfloat16 inputs and its two weights, summed in float32.
 struct Bfloat16Format {
     using Input = std::uint16_t;
@@ -22,39 +48,28 @@ struct Bfloat16Format {
     DUNNOCK_INLINE static Vec result(Sum sum, Sum /*next*/) { return sum; }
 };
 
-DUNNOCK_INLINE __m512i rounded(Vec low, Vec high) {
-    return reinterpret_cast<__m512i>(_mm512_cvtne2ps_pbh(high.v, low.v));
-}
+constexpr int input_multiple = 2;
+void gemm_bf16(const Gemm& g) { gemm<Bfloat16Format>(g, 0, g.columns); }
 
-void encode(Block<const float> in, Block<std::uint16_t> out, int rows, int columns) {
-    for (Index row = 0; row < rows; ++row) {
-        const float* from = in.data + row * in.pitch;
-        std::uint16_t* to = out.data + row * out.pitch;
-        Index i = 0;
-        for (; i + 2 * lanes <= columns; i += 2 * lanes) write(to + i, rounded(load(from + i), load(from + i + lanes)));
-        if (i == columns) continue;
-        const Part low(columns - i), high(columns - i - lanes);
-        _mm512_mask_storeu_epi16(to + i, low.mask | std::uint32_t{high.mask} << lanes,
-                                 rounded(load(from + i, low), load(from + i + low.count, high)));
-    }
-}
+DUNNOCK_INLINE Words rounded(Vec low, Vec high) { return reinterpret_cast<Words>(_mm512_cvtne2ps_pbh(high.v, low.v)); }
+#endif
 
 void pair_weights(Weights kind, const std::byte* cells, Index steps, std::byte* pairs) {
-    const auto step = [&](Index i) {
-        return kind == Weights::float16 ? load_float16(cells + i * lanes * 2) : read<Floats>(cells + i * lanes * 4);
+    const auto vector_at = [&](Index i) {
+        return kind == Weights::float16 ? load_float16(cells + i * 2) : read<Floats>(cells + i * 4);
     };
-    for (Index i = 0; i < steps; i += 2) {
-        const Vec even = step(i), odd = step(i + 1);
-        write(pairs + i * lanes * 2, rounded(shuffle<zip_lane<0>>(even, odd), shuffle<zip_lane<1>>(even, odd)));
+    for (Index i = 0; i < steps * panel_width; i += 2 * panel_width) {
+        for (Index lane = 0; lane < panel_width; lane += lanes, pairs += sizeof(Words)) {
+            const Vec even = vector_at(i + lane), odd = vector_at(i + panel_width + lane);
+            write(pairs, rounded(shuffle<zip_lane<0>>(even, odd), shuffle<zip_lane<1>>(even, odd)));
+        }
     }
 }
 
 }  // namespace
 
 void add_gemm_bf16(Kernels& kernels) {
-    kernels.gemm_bf16 = [](const Gemm& g) { gemm<Bfloat16Format>(g, g.columns); };
-    kernels.encode_bf16 = encode;
-    kernels.pair_weights = pair_weights;
+    kernels.bfloat16 = {DataType::bfloat16, input_multiple, gemm_bf16, encode_halves<rounded>, pair_weights};
 }
 
 }  // namespace dunnock::cpu::DUNNOCK_TIER

@@ -19,8 +19,20 @@ struct FloatFormat {
     DUNNOCK_INLINE static Weight weight(const std::byte* from, int /*vector*/) {
         return Half ? load_float16(from) : read<Floats>(from);
     }
+#if defined(__ARM_NEON)  // which multiplies by a lane, where a broadcast would take a slot from the arithmetic
+    DUNNOCK_INLINE static float factor(const float* from) { return *from; }
+    DUNNOCK_INLINE static Sum add_product(Sum sum, float factor, Weight weight) {
+#if defined(__aarch64__)
+        asm("fmla %0.4s, %1.4s, %2.s[0]" : "+w"(sum.v) : "w"(weight.v), "w"(factor));
+        return sum;
+#else
+        return vmlaq_n_f32(sum.v, weight.v, factor);
+#endif
+    }
+#else
     DUNNOCK_INLINE static Vec factor(const float* from) { return *from; }
     DUNNOCK_INLINE static Sum add_product(Sum sum, Vec factor, Weight weight) { return sum + factor * weight; }
+#endif
     DUNNOCK_INLINE static Vec result(Sum sum, Sum /*next*/) { return sum; }
 };
 
@@ -59,10 +71,28 @@ void gemm_of(const Gemm& g) {
             gemm_strip<PairedFormat<Half>, 3>(g, end, paired);
         }
     }
-    gemm<FloatFormat<Half>>(g, end);
+    gemm<FloatFormat<Half>>(g, 0, end);
 }
 
-void gemm_float(const Gemm& g) { g.kind == Weights::float16 ? gemm_of<true>(g) : gemm_of<false>(g); }
+// With four lanes, widening takes slots from the arithmetic, so it is done once for all the rows.
+void gemm_widened(const Gemm& g) {
+    Gemm widened = g;
+    widened.weights = g.spare_panel, widened.panel_bytes = 0, widened.next_weights = nullptr;
+    for (int column = 0; column < g.columns; column += panel_width) {
+        const std::byte* panel = g.weights + column / panel_width * g.panel_bytes;
+        for (Index i = 0, count = Index{g.depth} * panel_width; i < count; i += panel_width) {
+            DUNNOCK_UNROLL
+            for (int lane = 0; lane < panel_width; lane += lanes)
+                write(g.spare_panel + 4 * (i + lane), load_float16(panel + 2 * (i + lane)).v);
+        }
+        gemm<FloatFormat<false>>(widened, column, least(g.columns, column + panel_width));
+    }
+}
+
+void gemm_float(const Gemm& g) {
+    if (g.kind != Weights::float16) return gemm_of<false>(g);
+    lanes == 4 && g.spare_panel != nullptr ? gemm_widened(g) : gemm_of<true>(g);
+}
 
 }  // namespace
 

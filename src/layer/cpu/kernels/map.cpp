@@ -92,13 +92,15 @@ void widen(DataType type, Block<const void> in, Block<float> out, int rows, int 
     });
 }
 
-constexpr bool narrows_to_float16 = lanes > 4;
+constexpr bool narrows_to_float16 = lanes > 4 || registers >= 32;
 
 DUNNOCK_INLINE void store_float16([[maybe_unused]] void* to, [[maybe_unused]] Vec x) {
 #if defined(__AVX512F__)
     write(to, _mm512_cvtps_ph(x.v, _MM_FROUND_TO_NEAREST_INT));
 #elif defined(__F16C__)
     write(to, _mm256_cvtps_ph(x.v, _MM_FROUND_TO_NEAREST_INT));
+#elif defined(__aarch64__)
+    write(to, vcvt_f16_f32(x.v));
 #endif
 }
 

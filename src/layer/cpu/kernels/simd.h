@@ -6,6 +6,8 @@
 
 #if defined(__SSE2__)
 #include <immintrin.h>
+#elif defined(__ARM_NEON)
+#include <arm_neon.h>
 #endif
 
 #include "layer/cpu/kernels.h"
@@ -102,10 +104,13 @@ DUNNOCK_INLINE Vec with_sign_of(Vec magnitude, Vec x) {
     return from_bits(bits_of(magnitude) | (bits_of(x) & 0x80000000U));
 }
 
-// A NaN in the first operand survives.
+// A NaN in the first operand survives. On Arm one in the second does too.
 #if defined(__SSE2__)
 DUNNOCK_INLINE Vec max(Vec a, Vec b) { return DUNNOCK_X86(max_ps)(b.v, a.v); }
 DUNNOCK_INLINE Vec min(Vec a, Vec b) { return DUNNOCK_X86(min_ps)(b.v, a.v); }
+#elif defined(__ARM_NEON)
+DUNNOCK_INLINE Vec max(Vec a, Vec b) { return vmaxq_f32(a.v, b.v); }
+DUNNOCK_INLINE Vec min(Vec a, Vec b) { return vminq_f32(a.v, b.v); }
 #else
 DUNNOCK_INLINE Vec max(Vec a, Vec b) { return select(a < b, b, a); }
 DUNNOCK_INLINE Vec min(Vec a, Vec b) { return select(a > b, b, a); }
@@ -223,10 +228,19 @@ DUNNOCK_INLINE void store_codes(std::int8_t* to, Ints x, Part part) {
 DUNNOCK_INLINE Vec load(const float* from, Part part) { return load_lanes<Floats>(from, part); }
 DUNNOCK_INLINE void store(float* to, Vec x, Part part) { store_lanes(to, x.v, part); }
 DUNNOCK_INLINE Ints load_codes(const std::int8_t* from, Part part) {
+#if defined(__ARM_NEON)
+    return vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u32(vdup_n_u32(load_lanes<std::uint32_t>(from, part))))));
+#else
     return __builtin_convertvector(load_lanes<Codes>(from, part), Ints);
+#endif
 }
 DUNNOCK_INLINE void store_codes(std::int8_t* to, Ints x, Part part) {
+#if defined(__aarch64__)
+    const uint8x8_t low_bytes = vqtbl1_u8(vreinterpretq_u8_s32(x), vreinterpret_u8_u32(vdup_n_u32(0x0c080400)));
+    store_lanes(to, vget_lane_u32(vreinterpret_u32_u8(low_bytes), 0), part);
+#else
     store_lanes(to, __builtin_convertvector(x, Codes), part);
+#endif
 }
 #endif
 
@@ -280,6 +294,8 @@ DUNNOCK_INLINE Vec load_float16(const void* from) {
     return _mm512_cvtph_ps(read<__m256i>(from));
 #elif defined(__F16C__)
     return _mm256_cvtph_ps(read<__m128i>(from));
+#elif defined(__aarch64__)
+    return vcvt_f32_f16(read<float16x4_t>(from));
 #else
     const Words bits = __builtin_convertvector(read<Halves>(from), Words), magnitude = bits & 0x7fffU;
     const Ints size = reinterpret_cast<Ints>(magnitude);
@@ -301,6 +317,7 @@ DUNNOCK_INLINE void along(Index count, Body body) {
 void add_gemm(Kernels& kernels);
 void add_gemm_int8(Kernels& kernels);
 void add_gemm_bf16(Kernels& kernels);
+void add_gemm_fp16(Kernels& kernels);
 void add_gemv(Kernels& kernels);
 void add_blocks(Kernels& kernels);
 void add_depthwise(Kernels& kernels);

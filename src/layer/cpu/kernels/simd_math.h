@@ -22,6 +22,8 @@ inline Vec fmod(Vec x, Vec y) {
 
 #if defined(__SSE2__)
 DUNNOCK_INLINE Vec sqrt(Vec x) { return DUNNOCK_X86(sqrt_ps)(x.v); }
+#elif defined(__aarch64__)
+DUNNOCK_INLINE Vec sqrt(Vec x) { return vsqrtq_f32(x.v); }
 #else
 inline Vec sqrt(Vec x) {
     return by_lane(x, x, [](float a, float) { return __builtin_sqrtf(a); });
@@ -33,6 +35,8 @@ DUNNOCK_INLINE Vec round_even(Vec x) {
     return _mm512_roundscale_ps(x.v, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
 #elif defined(__AVX2__)
     return _mm256_round_ps(x.v, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+#elif defined(__aarch64__)
+    return vrndnq_f32(x.v);
 #else
     return select(abs(x) < 0x1p23F, with_sign_of(abs(x) + 0x1p23F - 0x1p23F, x), x);
 #endif
@@ -44,8 +48,14 @@ DUNNOCK_INLINE Vec trunc(Vec x) { return with_sign_of(floor(abs(x)), x); }
 // Adding a true half would carry the float just below 0.5 up to 1.
 DUNNOCK_INLINE Vec nudged_away(Vec x) { return x + with_sign_of(0.49999997F, x); }
 DUNNOCK_INLINE Vec round_away(Vec x) { return trunc(nudged_away(x)); }
-// The format's Q. NaN gives -127.
-DUNNOCK_INLINE Ints codes_of(Vec x) { return truncated(nudged_away(min(127.0F, max(-127.0F, x)))); }
+// The format's Q, within bounds. NaN gives the lower one, or 0 on Arm.
+DUNNOCK_INLINE Ints codes_of(Vec x, Vec low = -127.0F, Vec high = 127.0F) {
+#if defined(__aarch64__)
+    return vcvtaq_s32_f32(min(high, max(low, x)).v);
+#else
+    return truncated(nudged_away(min(high, max(low, x))));
+#endif
+}
 
 // x * 2^n for a whole n from -252 to 254.
 DUNNOCK_INLINE Vec times_power_of_two(Vec x, Vec n) {

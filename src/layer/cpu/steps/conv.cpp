@@ -13,21 +13,27 @@ Index pixels_of(const Node& node) { return count_of(node.outputs[0], 4); }
 struct Operand {
     const char* name = "conv";
     Weights kind;
+    void (*gemm)(const Gemm&);
     Stager::Cell cell = Stager::Cell::value;
     int depth;  // in steps
     double cycles;
 
     Operand(const Target& target, const Node& node, const Filter& filter)
-        : kind(weights_kind(filter)), depth(filter.block_bits() != 0 ? filter.shape().inputs : filter.steps()) {
+        : kind(weights_kind(filter)),
+          gemm(target.kernels.gemm),
+          depth(filter.block_bits() != 0 ? filter.shape().inputs : filter.steps()) {
         const FilterShape& shape = filter.shape();
+        const bool fp16 = target.halves == &target.kernels.float16;
+        const int refusal = fp16 ? graph::no_fp16_arithmetic | graph::no_fp16_storage : graph::no_bf16;
         // Rounding an input pays only if it then serves enough products, and a lone row waits on memory anyway.
-        const bool rounds = target.bf16 && (node.featmask & graph::no_bf16) == 0 && filter.block_bits() == 0 &&
-                            shape.inputs % 2 == 0 && shape.inputs >= 8 && shape.group_outputs() > 8 &&
-                            pixels_of(node) >= 4;
+        const bool rounds = target.halves != nullptr && (node.featmask & refusal) == 0 && filter.block_bits() == 0 &&
+                            shape.inputs % target.halves->input_multiple == 0 && shape.inputs >= 8 &&
+                            shape.group_outputs() > 8 && pixels_of(node) >= 4;
         if (kind == Weights::int8) {
-            name = "conv int8", cell = Stager::Cell::gemm_code;
+            name = "conv int8", cell = Stager::Cell::gemm_code, gemm = target.kernels.gemm_int8;
         } else if (rounds) {
-            name = "conv bf16", kind = Weights::bfloat16, cell = Stager::Cell::bfloat16, depth /= 2;
+            name = fp16 ? "conv fp16" : "conv bf16", cell = fp16 ? Stager::Cell::float16 : Stager::Cell::bfloat16;
+            kind = Weights::halves, gemm = target.halves->gemm, depth /= 2;
         }
         const double per_pixel = product_vectors(target.kernels, shape) * (depth / 2.0 + 2);
         cycles = std::max(static_cast<double>(pixels_of(node)) * per_pixel, static_cast<double>(filter.bytes()) / 24);
@@ -53,10 +59,11 @@ public:
           conv_(conv),
           filter_(*conv.filter),
           kind_(operand.kind),
+          gemm_(operand.gemm),
           depth_(operand.depth),
-          weights_(kind_ == Weights::bfloat16 ? target.weights.bfloat16(conv.filter) : filter_.panel(0)),
-          panel_bytes_(kind_ == Weights::bfloat16 ? Index{depth_} * panel_width * 4
-                                                  : static_cast<Index>(filter_.panel_bytes())),
+          weights_(kind_ == Weights::halves ? target.weights.halves(conv.filter, *target.halves) : filter_.panel(0)),
+          panel_bytes_(kind_ == Weights::halves ? Index{depth_} * panel_width * 4
+                                                : static_cast<Index>(filter_.panel_bytes())),
           grid_(target.shares_for(operand.cycles), pixels_of(node), 20, filter_.panels()),
           chunk_pixels_(std::min(chunk_pixels(filter_, operand), divide_up(pixels_of(node), grid_.row_parts))),
           chunk_panels_(
@@ -70,6 +77,7 @@ public:
         rows_at_ = reserve<int>(chunk_pixels_);
         staged_at_ = reserve<std::byte>(stager_.scratch_bytes());
         temporary_at_ = reserve<float>(finisher_.needs_temporary() ? chunk_pixels_ * chunk_panels_ * panel_width : 0);
+        spare_at_ = reserve<float>(has_spare_panel(chunk_pixels_) ? Index{depth_} * panel_width : 0);
         expanded_at_ = reserve<float>(filter_.block_bits() != 0 ? chunk_panels_ * panel_width * depth_ : 0);
     }
 
@@ -94,11 +102,16 @@ private:
         });
     }
 
+    // Only the tiers of four lanes have a use for it.
+    bool has_spare_panel(Index pixels) const {
+        return kernels_.lanes == 4 && kind_ != Weights::float32 && (kind_ == Weights::halves || pixels >= 12);
+    }
+
     void list_steps(int* steps) const {
         const int count = depth_ / filter_.shape().taps;
-        const Index channel_step = stager_.channel_step() * (kind_ == Weights::int8       ? 4
-                                                             : kind_ == Weights::bfloat16 ? 2
-                                                                                          : 1);
+        const Index channel_step = stager_.channel_step() * (kind_ == Weights::int8     ? 4
+                                                             : kind_ == Weights::halves ? 2
+                                                                                        : 1);
         for (Index z = 0; z < conv_.windows[0].kernel; ++z) {
             for (Index y = 0; y < conv_.windows[1].kernel; ++y) {
                 for (Index x = 0; x < conv_.windows[2].kernel; ++x, steps += count) {
@@ -138,14 +151,13 @@ private:
                   .columns = run.columns,
                   .start = starts_ != nullptr ? starts_ + Index{run.panel} * panel_width : nullptr,
                   .next_weights = next_panel < panels.end ? weights_ + next_panel * panel_bytes_ : nullptr,
-                  .paired_steps = filter_.shape().inputs % 2 == 0 && stager_.channel_step() == 1,
+                  .paired_steps = depth_ / filter_.shape().taps % 2 == 0 && stager_.channel_step() == 1,
+                  .spare_panel = has_spare_panel(pixels.size()) ? frame.scratch<std::byte>(share, spare_at_) : nullptr,
                   .epilogue = place.epilogue};
         if (filter_.block_bits() != 0) {
             multiply_blocks(gemm, run.panel, frame.scratch(share, expanded_at_));
         } else {
-            (kind_ == Weights::int8       ? kernels_.gemm_int8
-             : kind_ == Weights::bfloat16 ? kernels_.gemm_bf16
-                                          : kernels_.gemm)(gemm);
+            gemm_(gemm);
         }
         finisher_.complete(place, pixels.size(), run.columns);
     }
@@ -172,6 +184,7 @@ private:
     const graph::Conv& conv_;
     const Filter& filter_;
     Weights kind_;
+    void (*gemm_)(const Gemm&);
     int depth_;
     const std::byte* weights_;
     Index panel_bytes_;
@@ -180,7 +193,7 @@ private:
     Finisher finisher_;
     Stager stager_;
     const std::int32_t* starts_ = nullptr;
-    std::size_t steps_at_, rows_at_, staged_at_, temporary_at_, expanded_at_;
+    std::size_t steps_at_, rows_at_, staged_at_, temporary_at_, spare_at_, expanded_at_;
 };
 
 }  // namespace

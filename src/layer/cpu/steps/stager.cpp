@@ -96,8 +96,9 @@ void Stager::fill(std::byte* target, Index pixels) const {
         std::memset(target, 0, cells * cell_bytes());
     } else if (cell_ == Cell::gemm_code) {
         std::fill_n(reinterpret_cast<std::int16_t*>(target), cells, static_cast<std::int16_t>(value));
-    } else if (cell_ == Cell::bfloat16) {
-        std::fill_n(reinterpret_cast<std::uint16_t*>(target), cells, to_bfloat16(value));
+    } else if (halves() != nullptr) {
+        const std::uint16_t bits = cell_ == Cell::float16 ? to_float16(value) : to_bfloat16(value);
+        std::fill_n(reinterpret_cast<std::uint16_t*>(target), cells, bits);
     } else {
         std::fill_n(reinterpret_cast<float*>(target), cells, value);
     }
@@ -128,9 +129,9 @@ void Stager::copy_run(const std::byte* row, Index first, Index count, std::byte*
     }
     if (cell_ == Cell::gemm_code) {
         kernels_.encode(input_.type, conv_.input_scale, in, {target, pitch}, rows, channels);
-    } else if (cell_ == Cell::bfloat16) {
-        kernels_.encode_bf16({static_cast<const float*>(in.data), in.pitch},
-                             {reinterpret_cast<std::uint16_t*>(target), pitch}, rows, channels);
+    } else if (halves() != nullptr) {
+        halves()->encode({static_cast<const float*>(in.data), in.pitch},
+                         {reinterpret_cast<std::uint16_t*>(target), pitch}, rows, channels);
     } else if (cell_ == Cell::code && input_.type == DataType::float32) {
         kernels_.map(graph::Op::quantize, {static_cast<const float*>(in.data), in.pitch}, {&conv_.input_scale, 0, 0}, 0,
                      {reinterpret_cast<float*>(target), pitch}, rows, channels);

@@ -10,6 +10,7 @@ class Stager {
 public:
     enum class Cell {
         value,  // float32
+        float16,
         bfloat16,
         code,      // an int8 code as a float32
         gemm_code  // as Kernels::encode makes it
@@ -33,9 +34,7 @@ public:
     Box stage(const Frame& frame, Range pixels, std::byte* scratch) const;
 
     bool copies() const { return copies_; }
-    Index cell_bytes() const {
-        return cell_ == Cell::gemm_code ? kernels_.code_bytes : cell_ == Cell::bfloat16 ? 2 : 4;
-    }
+    Index cell_bytes() const { return cell_ == Cell::gemm_code ? kernels_.code_bytes : halves() != nullptr ? 2 : 4; }
     std::size_t scratch_bytes() const { return scratch_bytes_; }
     int width() const { return windows_[2].outputs; }
     int height() const { return windows_[1].outputs; }
@@ -54,6 +53,9 @@ private:
         Index pitch = 0;
     };
 
+    const HalfProducts* halves() const {
+        return cell_ == Cell::float16 ? &kernels_.float16 : cell_ == Cell::bfloat16 ? &kernels_.bfloat16 : nullptr;
+    }
     double lay_out(Index box_pixels);
     void copy_run(const std::byte* row, Index first, Index count, std::byte* target, int channels) const;
     void fill(std::byte* target, Index pixels) const;
