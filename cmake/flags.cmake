@@ -36,7 +36,10 @@ endif()
 
 if(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # gcc aligns the Win64 stack to 16 bytes, yet spills wider vectors with moves that need more (its bug 54412).
-    add_compile_options(-Wa,-muse-unaligned-vector-move -Wa,-mbig-obj)
+    add_compile_options(-Wa,-muse-unaligned-vector-move)
+    # gcc 12 may use an MMX register and not free it. MinGW's exp and log run on the x87, and would then give NaN.
+    add_compile_options(-mno-mmx)
+    add_compile_options(-Wa,-mbig-obj)  # an unoptimised unit can pass 32,767 sections
 endif()
 
 if(DUNNOCK_SANITIZE)

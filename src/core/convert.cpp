@@ -46,7 +46,9 @@ std::uint16_t to_bfloat16(float value) {
     return (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
 }
 
-std::int8_t to_int8(float value) { return saturated<std::int8_t>(std::round(value), -127, 127); }
+float round_away(float value) { return std::trunc(value + std::copysign(0.49999997F, value)); }
+
+std::int8_t to_int8(float value) { return saturated<std::int8_t>(round_away(value), -127, 127); }
 
 float load_element(const void* data, DataType type, std::ptrdiff_t index) {
     switch (type) {

@@ -12,6 +12,8 @@ float from_float16(std::uint16_t bits);
 std::uint16_t to_float16(float value);
 float from_bfloat16(std::uint16_t bits);
 std::uint16_t to_bfloat16(float value);
+// As std::round, which in MinGW takes the float just below one half up to 1.
+float round_away(float value);
 // The format's Q: rounds halves away from zero and clamps to -127..127. NaN gives 0.
 std::int8_t to_int8(float value);
 

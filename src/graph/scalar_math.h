@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/convert.h"
+
 // The vocabulary of elementwise.def, for one float.
 namespace dunnock::graph::scalar {
 
@@ -15,7 +17,7 @@ inline float select(bool condition, float yes, float no) { return condition ? ye
 inline float max(float a, float b) { return a < b ? b : a; }
 inline float min(float a, float b) { return a > b ? b : a; }
 inline float round_even(float x) { return std::nearbyint(x); }
-inline float round_away(float x) { return std::round(x); }
+using dunnock::round_away;
 // tanh(ln(1 + e)).
 inline float tanh_of_softplus(float e) { return e * (e + 2.0F) / (e * (e + 2.0F) + 2.0F); }
 

@@ -43,6 +43,9 @@ TEST(Convert, TiesRoundToEven) {
 TEST(Convert, Int8RoundsHalvesAwayAndNeverReachesMinus128) {
     EXPECT_EQ(to_int8(2.5F), 3);
     EXPECT_EQ(to_int8(-2.5F), -3);
+    EXPECT_EQ(to_int8(0.5F), 1);
+    EXPECT_EQ(to_int8(0.49999997F), 0);
+    EXPECT_EQ(round_away(8388609.0F), 8388609.0F);
     EXPECT_EQ(to_int8(-1e30F), -127);
     EXPECT_EQ(to_int8(NAN), 0);
 }

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/convert.h"
 #include "layer/vision/detection.h"
 #include "layer/vision/vision.h"
 
@@ -35,8 +36,8 @@ class Proposal final : public HostOperator {
     std::array<float, 2> anchor_size(std::size_t anchor) const {
         const float ratio = std::array{0.5F, 1.0F, 2.0F}[anchor / 3],
                     scale = std::array{8.0F, 16.0F, 32.0F}[anchor % 3];
-        const float width = std::round(base_ / std::sqrt(ratio));
-        return {width * scale, std::round(width * ratio) * scale};
+        const float width = round_away(base_ / std::sqrt(ratio));
+        return {width * scale, round_away(width * ratio) * scale};
     }
 
     void gather(std::span<const Mat> in, std::size_t anchor, std::vector<Candidate>& candidates,

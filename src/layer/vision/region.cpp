@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/convert.h"
 #include "core/limits.h"
 #include "layer/vision/vision.h"
 
@@ -112,8 +113,8 @@ class RoiPooling final : public RegionPooling {
     bool takes_maximum() const override { return true; }
 
     Bin bin(float low, float high, float index, float count, int extent) const override {
-        const float first = std::round(low * scale_);
-        const float size = std::max(std::round(high * scale_) - first + 1, 1.0F) / count;
+        const float first = round_away(low * scale_);
+        const float size = std::max(round_away(high * scale_) - first + 1, 1.0F) / count;
         return whole_pixels(first + std::floor(index * size), first + std::ceil((index + 1) * size), extent);
     }
 };
@@ -135,8 +136,8 @@ class PositionSensitivePooling final : public RegionPooling {
     }
 
     Bin bin(float low, float high, float index, float count, int extent) const override {
-        const float first = std::round(low) * scale_;
-        const float size = std::max(std::round(high + 1) * scale_ - first, 0.1F) / count;
+        const float first = round_away(low) * scale_;
+        const float size = std::max(round_away(high + 1) * scale_ - first, 0.1F) / count;
         return whole_pixels(std::floor(first + index * size), std::ceil(first + (index + 1) * size), extent);
     }
 };
