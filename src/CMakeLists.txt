@@ -13,6 +13,15 @@ target_include_directories(dunnock PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_compile_features(dunnock INTERFACE cxx_std_17)
 target_link_libraries(dunnock PRIVATE OpenMP::OpenMP_CXX)
 
+# Outside the kernels little of the code is hot. gcc's -Os would slow loops and parsing too, so these only stop it from
+# copying and padding code.
+target_compile_options(dunnock PRIVATE ${as_gcc}-ffunction-sections ${as_gcc}-fdata-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    target_compile_options(dunnock PRIVATE -fno-inline-functions -fno-partial-inlining --param=max-inline-insns-single=20
+                           -fno-reorder-blocks-and-partition -freorder-blocks-algorithm=simple
+                           -fno-align-functions -fno-align-jumps -fno-align-labels)
+endif()
+
 # ncnn's headers. They bring OpenMP with them, for the loops in an app's own layers.
 add_library(dunnock_ncnn INTERFACE)
 add_library(dunnock::ncnn ALIAS dunnock_ncnn)

@@ -16,6 +16,8 @@ const Registry& Registry::builtin() {
     return registry;
 }
 
+void Registry::insert(const char* type, Factory factory) { factories_.emplace(type, std::move(factory)); }
+
 std::unique_ptr<Operator> Registry::create(std::string_view type) const {
     const auto found = factories_.find(type);
     return found == factories_.end() ? nullptr : found->second();

@@ -20,7 +20,12 @@ public:
     // `args` go to T's constructor, so that one class can serve several types.
     template <typename T, typename... Args>
     void add(const char* type, Args... args) {
-        factories_.emplace(type, [=] { return std::unique_ptr<Operator>(new T(args...)); });
+        if constexpr (sizeof...(args) == 0) {
+            insert(
+                type, +[] { return std::unique_ptr<Operator>(new T()); });  // a pointer needs no code of its own
+        } else {
+            insert(type, [=] { return std::unique_ptr<Operator>(new T(args...)); });
+        }
     }
 
     // Null for an unknown type.
@@ -28,6 +33,8 @@ public:
     const std::map<std::string, Factory, std::less<>>& types() const { return factories_; }
 
 private:
+    void insert(const char* type, Factory factory);
+
     std::map<std::string, Factory, std::less<>> factories_;
 };
 
