@@ -4,6 +4,10 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS dunnock EXPORT dunnock INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/dunnock TYPE INCLUDE)
+# These stay out of the way of a real ncnn's headers, unless dunnock::ncnn is linked.
+set(compat ${CMAKE_INSTALL_INCLUDEDIR}/dunnock/compat)
+install(TARGETS dunnock_ncnn EXPORT dunnock INCLUDES DESTINATION ${compat} ${compat}/ncnn)
+install(DIRECTORY include/compat/ DESTINATION ${compat})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/dunnock)
 
 install(EXPORT dunnock NAMESPACE dunnock:: FILE dunnock-targets.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/dunnock)
