@@ -1,0 +1,18 @@
+# An application's project, which scripts/check_embedding.sh builds outside the checkout.
+cmake_minimum_required(VERSION 3.25)
+project(app CXX)
+
+# None of these would do for Dunnock's own sources.
+set(CMAKE_CXX_STANDARD 17)
+add_compile_options(-fno-exceptions -fno-rtti -ffast-math -Wall -Wextra -Wpedantic -Wsign-conversion -Werror)
+
+if(REPOSITORY)
+    include(FetchContent)
+    FetchContent_Declare(dunnock GIT_REPOSITORY ${REPOSITORY} GIT_TAG main)
+    FetchContent_MakeAvailable(dunnock)
+else()
+    find_package(dunnock 0.1 REQUIRED)
+endif()
+
+add_executable(app app.cpp)
+target_link_libraries(app PRIVATE dunnock::dunnock)
