@@ -1,7 +1,7 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/layer/(cpu/kernels|cuda|vulkan)/")
+list(FILTER sources EXCLUDE REGEX "/(image/kernels|layer/(cpu/kernels|cuda|vulkan))/")
 if(NOT WIN32)
     list(FILTER sources EXCLUDE REGEX "/windows/[a-z_]+\\.cpp$")
 endif()
@@ -32,6 +32,7 @@ target_compile_features(dunnock_ncnn INTERFACE cxx_std_17)
 target_link_libraries(dunnock_ncnn INTERFACE dunnock OpenMP::OpenMP_CXX)
 
 add_subdirectory(layer/cpu)
+add_subdirectory(image)
 if(DUNNOCK_CUDA AND CUDAToolkit_FOUND)
     add_subdirectory(layer/cuda)
 endif()

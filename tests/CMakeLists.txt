@@ -8,7 +8,7 @@ else()
 endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-set(folders support core model api layers graph cpu gpu)
+set(folders support core model api layers graph cpu gpu image)
 if(WIN32)
     list(APPEND folders windows)
 elseif(TARGET dunnock_vulkan)

@@ -12,13 +12,13 @@ from pathlib import Path
 
 import dunnock
 
-from . import layers, llm, workloads
+from . import images, layers, llm, workloads
 from .case import Case, Job
 from .engines import ONNX_ENGINES
 from .race import TOLERANCES, race
 from .report import TITLES, describe_setup, markdown
 
-DEFAULT_SECONDS = {"models": 0.3, "layers": 0.02, "workloads": 0.2}
+DEFAULT_SECONDS = {"models": 0.3, "layers": 0.02, "workloads": 0.2, "images": 0.02}
 
 
 def positive(text: str) -> int:
@@ -57,18 +57,24 @@ def cases_of(suite: str, benchdunnock: Path) -> list[Case]:
 def main() -> int:
     parser = make_parser()
     args = parser.parse_intermixed_args()
-    if not args.benchdunnock.is_file():
+    if args.suite != "images" and not args.benchdunnock.is_file():
         parser.error(f"{args.benchdunnock} does not exist; build it, or give --benchdunnock")
     benchdunnock = args.benchdunnock.resolve()
     possible_peers = ["ncnn", *ONNX_ENGINES] if args.suite == "models" else ["ncnn"]
     if set(args.peer or []) - set(possible_peers):
         parser.error(f"the only peer in {args.suite} is ncnn")
     peers = [peer for peer in possible_peers if peer in (args.peer or possible_peers)]
-    if args.suite == "llm":
+    if args.suite in ("layers", "images"):
+        # Otherwise glibc may return a freed blob's pages after each call, and the faults cost more than the layer.
+        os.environ.update(MALLOC_MMAP_THRESHOLD_=str(32 << 20), MALLOC_TRIM_THRESHOLD_=str(1 << 30))
+    if args.suite in ("llm", "images"):
         if args.names or args.json or args.chart:
-            parser.error("llm takes no names, --json or --chart")
+            parser.error(f"{args.suite} takes no names, --json or --chart")
+        print(describe_setup(peers, args.threads, args.precision).replace("\n", "; "), end="\n\n")
+        if args.suite == "images":
+            print(images.report(args.threads, args.rounds, args.seconds or DEFAULT_SECONDS["images"]))
+            return 0
         with tempfile.TemporaryDirectory() as folder:
-            print(describe_setup(peers, args.threads, args.precision).replace("\n", "; "), end="\n\n")
             print(llm.report(Path(folder), args.threads, args.precision, args.rounds, benchdunnock))
         return 0
     cases = cases_of(args.suite, benchdunnock)
@@ -77,9 +83,6 @@ def main() -> int:
             parser.error(f"'{name}' is not among: {', '.join(case.name for case in cases)}")
     cases = [case for case in cases if any(fnmatch(case.name, name) for name in args.names or ["*"])]
 
-    if args.suite == "layers":
-        # Otherwise glibc may return a freed blob's pages after each call, and the faults cost more than the layer.
-        os.environ.update(MALLOC_MMAP_THRESHOLD_=str(32 << 20), MALLOC_TRIM_THRESHOLD_=str(1 << 30))
     setup, rows = describe_setup(peers, args.threads, args.precision), []
     seconds = DEFAULT_SECONDS[args.suite] if args.seconds is None else args.seconds
     for number, case in enumerate(cases, 1):

@@ -42,7 +42,6 @@ struct LetterboxOption {
     float pad = 114;              // the border, as a pixel value: it is normalised too
     const float* mean = nullptr;  // for each channel of the tensor, as in Mat::substract_mean_normalize
     const float* norm = nullptr;
-    Allocator* allocator = nullptr;
 };
 
 // Where `letterbox` put the picture. Coordinates are continuous: a picture spans 0 to w and 0 to h.
@@ -64,7 +63,7 @@ struct DUNNOCK_API Placement {
 DUNNOCK_API Status letterbox(const Image& image, const LetterboxOption& option, Mat& tensor,
                              Placement* placement = nullptr);
 
-// Each of these has a form for 1 to 4 channels, with and without strides. The source and the target must not overlap.
+// Each of these has a form for 1 to 4 channels, with and without strides. The target may lie over the source.
 // - resize_bilinear_cN
 // - kanna_rotate_cN undoes the EXIF orientation `type`, from 1 to 8.
 // - warpaffine_bilinear_cN: `tm` maps the target to the source. The border is `v`, whose low byte is the first channel;

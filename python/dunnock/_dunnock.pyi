@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
 from os import PathLike
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar, overload
 
@@ -17,6 +18,7 @@ class _SupportsDLPack(Protocol):
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
 _Tensor: TypeAlias = Mat | Buffer | _SupportsArray
+_Bytes: TypeAlias = Buffer | NDArray[Any]
 _Source: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes] | _Readable
 _Extents: TypeAlias = int | tuple[int, ...]
 _LayerT = TypeVar("_LayerT", bound=Layer)
@@ -27,6 +29,36 @@ class Error(RuntimeError):
     code: int
 
 class Mat:
+    class PixelType(IntEnum):
+        PIXEL_CONVERT_SHIFT = 16
+        PIXEL_FORMAT_MASK = 0xFFFF
+        PIXEL_CONVERT_MASK = 0xFFFF0000
+        PIXEL_RGB = 1
+        PIXEL_BGR = 2
+        PIXEL_GRAY = 3
+        PIXEL_RGBA = 4
+        PIXEL_BGRA = 5
+        PIXEL_RGB2BGR = 0x20001
+        PIXEL_RGB2GRAY = 0x30001
+        PIXEL_RGB2RGBA = 0x40001
+        PIXEL_RGB2BGRA = 0x50001
+        PIXEL_BGR2RGB = 0x10002
+        PIXEL_BGR2GRAY = 0x30002
+        PIXEL_BGR2RGBA = 0x40002
+        PIXEL_BGR2BGRA = 0x50002
+        PIXEL_GRAY2RGB = 0x10003
+        PIXEL_GRAY2BGR = 0x20003
+        PIXEL_GRAY2RGBA = 0x40003
+        PIXEL_GRAY2BGRA = 0x50003
+        PIXEL_RGBA2RGB = 0x10004
+        PIXEL_RGBA2BGR = 0x20004
+        PIXEL_RGBA2GRAY = 0x30004
+        PIXEL_RGBA2BGRA = 0x50004
+        PIXEL_BGRA2RGB = 0x10005
+        PIXEL_BGRA2BGR = 0x20005
+        PIXEL_BGRA2GRAY = 0x30005
+        PIXEL_BGRA2RGBA = 0x40005
+
     @overload
     def __init__(self, *extents: _Extents, elemsize: int = 4, elempack: int = 1) -> None: ...
     @overload
@@ -38,6 +70,92 @@ class Mat:
     def clone_from(self, other: _Tensor, /) -> None: ...
     def reshape(self, *extents: _Extents) -> Mat: ...
     def fill(self, value: float, /) -> None: ...
+    @overload
+    @staticmethod
+    def from_pixels(array: _Bytes, type: int, w: int, h: int, *, allocator: object = None) -> Mat: ...
+    @overload
+    @staticmethod
+    def from_pixels(array: _Bytes, type: int, w: int, h: int, stride: int, *, allocator: object = None) -> Mat: ...
+    @overload
+    @staticmethod
+    def from_pixels_resize(
+        array: _Bytes, type: int, w: int, h: int, target_width: int, target_height: int, *, allocator: object = None
+    ) -> Mat: ...
+    @overload
+    @staticmethod
+    def from_pixels_resize(
+        array: _Bytes,
+        type: int,
+        w: int,
+        h: int,
+        stride: int,
+        target_width: int,
+        target_height: int,
+        *,
+        allocator: object = None,
+    ) -> Mat: ...
+    @overload
+    @staticmethod
+    def from_pixels_roi(
+        array: _Bytes,
+        type: int,
+        w: int,
+        h: int,
+        roix: int,
+        roiy: int,
+        roiw: int,
+        roih: int,
+        *,
+        allocator: object = None,
+    ) -> Mat: ...
+    @overload
+    @staticmethod
+    def from_pixels_roi(
+        array: _Bytes,
+        type: int,
+        w: int,
+        h: int,
+        stride: int,
+        roix: int,
+        roiy: int,
+        roiw: int,
+        roih: int,
+        *,
+        allocator: object = None,
+    ) -> Mat: ...
+    @overload
+    @staticmethod
+    def from_pixels_roi_resize(
+        array: _Bytes,
+        type: int,
+        w: int,
+        h: int,
+        roix: int,
+        roiy: int,
+        roiw: int,
+        roih: int,
+        target_width: int,
+        target_height: int,
+        *,
+        allocator: object = None,
+    ) -> Mat: ...
+    @overload
+    @staticmethod
+    def from_pixels_roi_resize(
+        array: _Bytes,
+        type: int,
+        w: int,
+        h: int,
+        stride: int,
+        roix: int,
+        roiy: int,
+        roiw: int,
+        roih: int,
+        target_width: int,
+        target_height: int,
+        *,
+        allocator: object = None,
+    ) -> Mat: ...
     def substract_mean_normalize(self, mean: Sequence[float], norm: Sequence[float]) -> None: ...
     def numpy(self, format: str = "", batch_index: int = 233) -> NDArray[Any]: ...
     def empty(self) -> bool: ...
@@ -75,6 +193,142 @@ class Mat:
     def elemsize(self) -> int: ...
     @property
     def elempack(self) -> int: ...
+
+class BorderType(IntEnum):
+    BORDER_CONSTANT = 0
+    BORDER_REPLICATE = 1
+    BORDER_REFLECT = 2
+
+@overload
+def copy_make_border(
+    src: _Tensor, top: int, bottom: int, left: int, right: int, type: int, v: float, opt: Option | None = None
+) -> Mat: ...
+@overload
+def copy_make_border(
+    src: _Tensor, dst: Mat, top: int, bottom: int, left: int, right: int, type: int, v: float, opt: Option | None = None
+) -> None: ...
+@overload
+def copy_make_border_3d(
+    src: _Tensor,
+    top: int,
+    bottom: int,
+    left: int,
+    right: int,
+    front: int,
+    behind: int,
+    type: int,
+    v: float,
+    opt: Option | None = None,
+) -> Mat: ...
+@overload
+def copy_make_border_3d(
+    src: _Tensor,
+    dst: Mat,
+    top: int,
+    bottom: int,
+    left: int,
+    right: int,
+    front: int,
+    behind: int,
+    type: int,
+    v: float,
+    opt: Option | None = None,
+) -> None: ...
+@overload
+def copy_cut_border(src: _Tensor, top: int, bottom: int, left: int, right: int, opt: Option | None = None) -> Mat: ...
+@overload
+def copy_cut_border(
+    src: _Tensor, dst: Mat, top: int, bottom: int, left: int, right: int, opt: Option | None = None
+) -> None: ...
+@overload
+def resize_nearest(src: _Tensor, w: int, h: int, opt: Option | None = None) -> Mat: ...
+@overload
+def resize_nearest(src: _Tensor, dst: Mat, w: int, h: int, opt: Option | None = None) -> None: ...
+@overload
+def resize_bilinear(src: _Tensor, w: int, h: int, opt: Option | None = None) -> Mat: ...
+@overload
+def resize_bilinear(src: _Tensor, dst: Mat, w: int, h: int, opt: Option | None = None) -> None: ...
+@overload
+def resize_bicubic(src: _Tensor, w: int, h: int, opt: Option | None = None) -> Mat: ...
+@overload
+def resize_bicubic(src: _Tensor, dst: Mat, w: int, h: int, opt: Option | None = None) -> None: ...
+@overload
+def convert_packing(src: _Tensor, elempack: int, opt: Option | None = None) -> Mat: ...
+@overload
+def convert_packing(src: _Tensor, dst: Mat, elempack: int, opt: Option | None = None) -> None: ...
+@overload
+def flatten(src: _Tensor, opt: Option | None = None) -> Mat: ...
+@overload
+def flatten(src: _Tensor, dst: Mat, opt: Option | None = None) -> None: ...
+@overload
+def cast_float32_to_float16(src: _Tensor, opt: Option | None = None) -> Mat: ...
+@overload
+def cast_float32_to_float16(src: _Tensor, dst: Mat, opt: Option | None = None) -> None: ...
+@overload
+def cast_float16_to_float32(src: _Tensor, opt: Option | None = None) -> Mat: ...
+@overload
+def cast_float16_to_float32(src: _Tensor, dst: Mat, opt: Option | None = None) -> None: ...
+@overload
+def cast_int8_to_float32(src: _Tensor, opt: Option | None = None) -> Mat: ...
+@overload
+def cast_int8_to_float32(src: _Tensor, dst: Mat, opt: Option | None = None) -> None: ...
+@overload
+def cast_float32_to_bfloat16(src: _Tensor, opt: Option | None = None) -> Mat: ...
+@overload
+def cast_float32_to_bfloat16(src: _Tensor, dst: Mat, opt: Option | None = None) -> None: ...
+@overload
+def cast_bfloat16_to_float32(src: _Tensor, opt: Option | None = None) -> Mat: ...
+@overload
+def cast_bfloat16_to_float32(src: _Tensor, dst: Mat, opt: Option | None = None) -> None: ...
+@overload
+def quantize_to_int8(src: _Tensor, scale_data: Mat, opt: Option | None = None) -> Mat: ...
+@overload
+def quantize_to_int8(src: _Tensor, dst: Mat, scale_data: Mat, opt: Option | None = None) -> None: ...
+
+class Image:
+    @staticmethod
+    def pixels(array: _Bytes, format: int, w: int = 0, h: int = 0, stride: int = 0) -> Image: ...
+    @staticmethod
+    def nv21(array: _Bytes, w: int, h: int, stride: int = 0) -> Image: ...
+    @staticmethod
+    def nv12(array: _Bytes, w: int, h: int, stride: int = 0) -> Image: ...
+    @staticmethod
+    def yuv420(
+        y: _Bytes, u: _Bytes, v: _Bytes, w: int, h: int, y_stride: int = 0, chroma_stride: int = 0, chroma_step: int = 1
+    ) -> Image: ...
+
+class Placement:
+    def to_upright(self, box: Sequence[float]) -> tuple[float, float, float, float]: ...
+    def to_stored(self, box: Sequence[float]) -> tuple[float, float, float, float]: ...
+    @property
+    def left(self) -> int: ...
+    @property
+    def top(self) -> int: ...
+    @property
+    def w(self) -> int: ...
+    @property
+    def h(self) -> int: ...
+    @property
+    def upright_w(self) -> int: ...
+    @property
+    def upright_h(self) -> int: ...
+    @property
+    def orientation(self) -> int: ...
+
+def letterbox(
+    image: Image,
+    w: int,
+    h: int,
+    *,
+    format: int = 1,
+    orientation: int = 1,
+    keep_aspect: bool = True,
+    centred: bool = True,
+    multiple: int = 0,
+    pad: float = 114.0,
+    mean: Sequence[float] = (),
+    norm: Sequence[float] = (),
+) -> tuple[Mat, Placement]: ...
 
 class DeviceInfo:
     @property

@@ -26,6 +26,8 @@ struct PyMat {
 // A Mat, or an array as Mat(array) takes it.
 PyMat to_mat(nb::handle value);
 nb::list to_list(const std::vector<Mat>& mats);
+// A mean or norm for this many channels; null for an empty list.
+const float* per_channel(const std::vector<float>& values, int channels);
 
 // A DeviceMat, or another library's CUDA tensor. None for anything else.
 std::optional<DeviceMat> to_device_mat(nb::handle value);
@@ -86,6 +88,8 @@ auto without_gil(Work work) {
 
 void bind_errors(nb::module_& module);
 void bind_mat(nb::module_& module);
+void bind_image(nb::module_& module);
+void bind_mat_functions(nb::module_& module);
 void bind_option(nb::module_& module);
 void bind_device(nb::module_& module);
 void bind_layer(nb::module_& module);

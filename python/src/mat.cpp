@@ -76,12 +76,7 @@ std::ptrdiff_t element_index(const Mat& mat, std::ptrdiff_t index) {
 
 void normalize(PyMat& self, const std::vector<float>& mean, const std::vector<float>& norm) {
     require(self.mat.type == DataType::float32, "only a float32 Mat can be normalised, not {}", self.mat.type);
-    const auto checked = [&](const std::vector<float>& values) {
-        require(values.empty() || std::ssize(values) >= self.mat.c, "{} values were given for {} channels",
-                values.size(), self.mat.c);
-        return values.empty() ? nullptr : values.data();
-    };
-    self.mat.substract_mean_normalize(checked(mean), checked(norm));
+    self.mat.substract_mean_normalize(per_channel(mean, self.mat.c), per_channel(norm, self.mat.c));
 }
 
 template <typename T>
@@ -90,6 +85,12 @@ auto field(T Mat::*member) {
 }
 
 }  // namespace
+
+const float* per_channel(const std::vector<float>& values, int channels) {
+    require(values.empty() || std::ssize(values) >= channels, "{} values were given for {} channels", values.size(),
+            channels);
+    return values.empty() ? nullptr : values.data();
+}
 
 void bind_mat(nb::module_& module) {
     static const PyType_Slot slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},

@@ -102,6 +102,8 @@ NB_MODULE(_dunnock, module) {
     bind_errors(module);
     bind_mat(module);
     bind_option(module);
+    bind_image(module);
+    bind_mat_functions(module);
     bind_device(module);
     bind_layer(module);
     bind_extractor(module);

@@ -168,13 +168,4 @@ void Mat::fill(int value) {
     std::fill_n(static_cast<std::int32_t*>(data), total() * n, value);
 }
 
-void Mat::substract_mean_normalize(const float* mean, const float* norm) {
-    if (empty() || type != DataType::float32) return;
-    for (int plane = 0; plane < n * c; ++plane) {
-        const float scale = norm != nullptr ? norm[plane % c] : 1.0F;
-        const float shift = mean != nullptr ? -mean[plane % c] * scale : 0.0F;
-        for (float& x : elements(*this).subspan(plane * cstep, cstep)) x = x * scale + shift;
-    }
-}
-
 }  // namespace dunnock

@@ -129,14 +129,14 @@ void set_tier_cap(std::string_view name) {
 const Kernels& best_kernels() {
     const std::string limit = cap();
     const Kernels* best = &tiers().front().kernels;
-    std::string names;
     for (const Tier& tier : tiers()) {
         if (tier.runs_here) best = &tier.kernels;
         if (limit == tier.kernels.name) return *best;
-        names += format(names.empty() ? "{}" : ", {}", tier.kernels.name);
     }
-    require(limit.empty(), "DUNNOCK_CPU_TIER is '{}', but must be one of {}", limit, names);
-    return *best;
+    if (limit.empty()) return *best;
+    std::string names;
+    for (const Tier& tier : tiers()) names += format(names.empty() ? "{}" : ", {}", tier.kernels.name);
+    fail("DUNNOCK_CPU_TIER is '{}', but must be one of {}", limit, names);
 }
 
 }  // namespace dunnock::cpu
