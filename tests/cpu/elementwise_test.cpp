@@ -53,7 +53,7 @@ TEST(CpuTiers, AnUnknownCapNamesTheKnownOnes) {
     const std::string message =
         test::failure_of(test::TestModel::single("ReLU"), {Mat(1)}, test::option_for(Backend::cpu));
     set_tier_cap("");
-    test::expect_mentions(message, {"sse9", "portable"});
+    test::expect_mentions(message, {"sse9", available_tiers()[0].c_str()});
 }
 
 }  // namespace
