@@ -37,7 +37,8 @@ Mat& Mat::operator=(Mat&& other) noexcept {
 }
 
 void Mat::assign_fields(const Mat& other) {
-    data = other.data, refcount = other.refcount, elemsize = other.elemsize, type = other.type;
+    data = other.data, refcount = other.refcount, elemsize = other.elemsize, elempack = other.elempack,
+    type = other.type;
     dims = other.dims, w = other.w, h = other.h, d = other.d, c = other.c, n = other.n;
     cstep = other.cstep, nstep = other.nstep;
 }
@@ -47,12 +48,14 @@ void Mat::release() {
         BlockHeader::of(*this).dispose();
     }
     data = nullptr, refcount = nullptr, type = DataType::float32;
-    dims = w = h = d = c = 0, n = 1;
+    dims = w = h = d = c = 0, n = elempack = 1;
     elemsize = cstep = nstep = 0;
 }
 
 bool Mat::describe(int rank, int width, int height, int depth, int channels, int count, std::size_t element_size) {
-    if (rank < 1 || rank > 4 || (element_size != 1 && element_size != 2 && element_size != 4)) return false;
+    // An ncnn::Mat may have elements of any size, and keeps them when it is reshaped.
+    const bool known = element_size == 1 || element_size == 2 || element_size == 4;
+    if (rank < 1 || rank > 4 || element_size == 0 || (!known && element_size != elemsize)) return false;
     std::int64_t product = 1;
     for (const int extent : {width, height, depth, channels, count}) {
         product *= extent;

@@ -41,7 +41,11 @@ private:
         return attempt([&] {
             require(opt.num_threads >= 1 && opt.num_threads <= limits::threads,
                     "num_threads is {}, but must be from 1 to {}", opt.num_threads, limits::threads);
-            for (const Mat& blob : in) require(blob.dims == 0 || !blob.empty(), "an input has a shape but no data");
+            for (const Mat& blob : in) {
+                require(blob.dims == 0 || !blob.empty(), "an input has a shape but no data");
+                require(blob.dims == 0 || (blob.elempack == 1 && blob.elemsize == size_of(blob.type)),
+                        "an input is packed, or its elemsize does not match its type");
+            }
             std::vector<Mat> results(out.size());
             forward_checked(*operator_for(static_cast<int>(in.size()), static_cast<int>(out.size())), in, results, opt);
             for (std::size_t i = 0; i < out.size(); ++i) {

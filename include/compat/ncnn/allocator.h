@@ -36,7 +36,7 @@ public:
     virtual void fastFree(void* memory) = 0;
 };
 
-namespace compat {
+namespace dunnock_detail {
 
 // It keeps no blocks, so there is nothing to tune, clear or lock.
 class HeapAllocator : public Allocator {
@@ -49,9 +49,9 @@ public:
     void clear() {}
 };
 
-}  // namespace compat
+}  // namespace dunnock_detail
 
-class PoolAllocator : public compat::HeapAllocator {};
-class UnlockedPoolAllocator : public compat::HeapAllocator {};
+class PoolAllocator : public dunnock_detail::HeapAllocator {};
+class UnlockedPoolAllocator : public dunnock_detail::HeapAllocator {};
 
 }  // namespace ncnn
