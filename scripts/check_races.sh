@@ -5,4 +5,4 @@ source "$(dirname "$0")/common.sh"
 need_clang llvm
 configure tsan -DDUNNOCK_CUDA=OFF
 cmake --build --preset tsan --target dunnock_tests
-GTEST_FILTER='*EightThreads*:KvCache.*:CpuBands.*:RandomGraphs.GiveAny*' ctest --preset tsan
+GTEST_FILTER='*EightThreads*:KvCache.*:CpuBands.*:RandomGraphs.GiveAny*' ctest --preset tsan --tests-regex dunnock_tests

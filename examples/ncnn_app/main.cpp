@@ -62,7 +62,8 @@ int main(int argc, char** argv) {
     if (net.load_model((folder + "/digits.bin").c_str())) return 1;
 
     const int side = 96;
-    ncnn::Mat in = ncnn::Mat::from_pixels_resize(draw_seven(side).data(), ncnn::Mat::PIXEL_RGB2GRAY, side, side, 16, 16);
+    ncnn::Mat in =
+        ncnn::Mat::from_pixels_resize(draw_seven(side).data(), ncnn::Mat::PIXEL_RGB2GRAY, side, side, 16, 16);
     const float norm[1] = {1 / 255.f};
     in.substract_mean_normalize(nullptr, norm);
 

@@ -43,7 +43,8 @@ DEFINE_LAYER_DESTROYER(Affine)
 
 namespace {
 
-constexpr const char* affine_graph = "7767517\n2 2\nInput i 0 1 x -23330=4,1,2,1,1\nAffine a 1 1 x y 0=0.5 -23301=2,7,8\n";
+constexpr const char* affine_graph =
+    "7767517\n2 2\nInput i 0 1 x -23330=4,1,2,1,1\nAffine a 1 1 x y 0=0.5 -23301=2,7,8\n";
 
 int load_weights(ncnn::Net& net, const Floats& weights) {
     const auto* bytes = reinterpret_cast<const unsigned char*>(weights.data());

@@ -50,11 +50,13 @@ TEST(NcnnMat, CreateKeepsMemoryThatFits) {
 
 TEST(NcnnMat, ViewsAreDunnocksButOwnNothing) {
     const size_t four = 4;
-    for (const Mat& mat : {Mat(6, four, 1, 2), Mat(6, 5, four, 1, 2), Mat(6, 5, 3, four, 1, 2), Mat(6, 5, 4, 3, four, 1, 2)}) {
+    for (const Mat& mat :
+         {Mat(6, four, 1, 2), Mat(6, 5, four, 1, 2), Mat(6, 5, 3, four, 1, 2), Mat(6, 5, 4, 3, four, 1, 2)}) {
         const dunnock::Mat& base = mat;
         const auto same = [](const Mat& got, const Mat& want) {
             EXPECT_EQ(extents(got), extents(want));
-            EXPECT_EQ(std::tie(got.data, got.cstep, got.nstep, got.elemsize), std::tie(want.data, want.cstep, want.nstep, want.elemsize));
+            EXPECT_EQ(std::tie(got.data, got.cstep, got.nstep, got.elemsize),
+                      std::tie(want.data, want.cstep, want.nstep, want.elemsize));
             EXPECT_EQ(got.refcount, nullptr);
         };
         same(mat.channel(mat.c - 1), base.channel(mat.c - 1));
@@ -120,7 +122,8 @@ TEST(NcnnMat, PixelsAndBorders) {
     EXPECT_EQ(values(Mat::from_pixels_roi(bgr, Mat::PIXEL_BGR, 2, 2, 8, 1, 0, 1, 2)), (Floats{4, 10, 5, 11, 6, 12}));
     EXPECT_EQ(values(Mat::from_pixels_roi(bgr, Mat::PIXEL_GRAY, 3, 2, 1, 0, 1, 2)), (Floats{2, 5}));
     EXPECT_EQ(extents(Mat::from_pixels_resize(bgr, Mat::PIXEL_BGR, 2, 2, 8, 5, 4)), (Extents{3, 5, 4, 1, 3, 1}));
-    EXPECT_EQ(extents(Mat::from_pixels_roi_resize(bgr, Mat::PIXEL_GRAY, 4, 4, 1, 0, 2, 3, 5, 4)), (Extents{3, 5, 4, 1, 1, 1}));
+    EXPECT_EQ(extents(Mat::from_pixels_roi_resize(bgr, Mat::PIXEL_GRAY, 4, 4, 1, 0, 2, 3, 5, 4)),
+              (Extents{3, 5, 4, 1, 1, 1}));
 
     Mat padded;
     ncnn::copy_make_border(whole.channel(0), padded, 0, 0, 1, 0, ncnn::BORDER_CONSTANT, 114.F, ncnn::Option());
