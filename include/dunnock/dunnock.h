@@ -13,4 +13,5 @@
 #include "dunnock/net.h"
 #include "dunnock/option.h"
 #include "dunnock/paramdict.h"
+#include "dunnock/processor.h"
 #include "dunnock/status.h"
