@@ -50,7 +50,7 @@ int main(int argc, char** argv) {
     ncnn::PoolAllocator workspace_pool;
     ncnn::Net net;
     net.opt = ncnn::Option();
-    net.opt.num_threads = ncnn::get_cpu_count();
+    net.opt.num_threads = ncnn::get_big_cpu_count();
     net.opt.blob_allocator = &blob_pool;
     net.opt.workspace_allocator = &workspace_pool;
     net.opt.use_fp16_storage = true;

@@ -2,6 +2,7 @@
 namespace ncnn {
 class Allocator;
 class Blob;
+class CpuSet;
 class DataReader;
 class Extractor;
 class Layer;

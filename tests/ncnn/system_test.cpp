@@ -49,6 +49,18 @@ TEST(NcnnSystem, OpenMpSettingsAreTheRuntimes) {
     EXPECT_EQ(ncnn::get_omp_thread_num(), 0);
 }
 
+TEST(NcnnSystem, CoresAreDunnocks) {
+    EXPECT_EQ(ncnn::get_big_cpu_count() + ncnn::get_little_cpu_count(), ncnn::get_cpu_count());
+    EXPECT_EQ(ncnn::Option().num_threads, ncnn::get_physical_big_cpu_count());
+    const ncnn::CpuSet& big = ncnn::get_cpu_thread_affinity_mask(2);
+    EXPECT_EQ(big.num_enabled(), ncnn::get_big_cpu_count());
+
+    const Log log;
+    EXPECT_EQ(ncnn::set_cpu_thread_affinity(ncnn::CpuSet()), -1);
+    EXPECT_EQ(ncnn::set_cpu_powersave(3), -1);
+    EXPECT_EQ(ncnn::get_cpu_powersave(), 0);
+}
+
 TEST(NcnnSystem, CachesHaveASize) {
     EXPECT_GE(ncnn::get_cpu_level2_cache_size(), 64 << 10);
     EXPECT_GE(ncnn::get_cpu_level3_cache_size(), 0);

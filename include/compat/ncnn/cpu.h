@@ -7,13 +7,30 @@
 #include <xmmintrin.h>
 #endif
 
-#include "dunnock/option.h"
+#include "dunnock/cpu.h"
 #include "dunnock/processor.h"
 #include "platform.h"
 
 namespace ncnn {
 
+using dunnock::get_big_cpu_count;
 using dunnock::get_cpu_count;
+using dunnock::get_cpu_powersave;
+using dunnock::get_little_cpu_count;
+using dunnock::get_physical_big_cpu_count;
+using dunnock::get_physical_cpu_count;
+using dunnock::get_physical_little_cpu_count;
+
+class CpuSet : public dunnock::CpuSet {};
+
+inline int set_cpu_powersave(int powersave) { return dunnock::set_cpu_powersave(powersave); }
+inline int set_cpu_thread_affinity(const CpuSet& cores) { return dunnock::set_cpu_thread_affinity(cores); }
+inline const CpuSet& get_cpu_thread_affinity_mask(int powersave) {
+    using dunnock::get_cpu_thread_affinity_mask;
+    static const CpuSet masks[] = {
+        {get_cpu_thread_affinity_mask(0)}, {get_cpu_thread_affinity_mask(1)}, {get_cpu_thread_affinity_mask(2)}};
+    return masks[powersave == 1 || powersave == 2 ? powersave : 0];
+}
 
 // Apps size their tiles by the first, so it is a common size where the system does not say.
 inline int get_cpu_level2_cache_size() {
@@ -43,6 +60,16 @@ DUNNOCK_CPU_FEATURES(DUNNOCK_CPU_SUPPORT)
 #undef DUNNOCK_CPU_SUPPORT
 #undef DUNNOCK_CPU_FEATURES
 inline int cpu_riscv_vlenb() { return 0; }
+
+// 0 unless the system lets a 64-bit program read the core's identity.
+inline int is_current_thread_running_on_a53_a55() {
+    uint64_t identity = 0;
+#if defined(__aarch64__) && defined(__linux__)
+    if (cpu_support_arm_cpuid() != 0) __asm__ volatile("mrs %0, midr_el1" : "=r"(identity));
+#endif
+    const uint64_t maker_and_part = identity & 0xff00fff0;
+    return maker_and_part == 0x4100d030 || maker_and_part == 0x4100d050 ? 1 : 0;
+}
 
 // For the app's own loops. The engine's threads follow Option::num_threads.
 #ifdef _OPENMP
