@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "core/error.h"
 #include "dunnock/image.h"
 #include "support/allocations.h"
 #include "support/files.h"
@@ -267,13 +268,19 @@ TEST_F(CApi, EachThreadHasItsOwnMessage) {
 }
 
 TEST_F(CApi, ALongMessageIsCutBetweenCharacters) {
-    for (std::string path : {"", "a"}) {
-        for (int i = 0; i < 2000; ++i) path += "\xc3\xa9";
-        ASSERT_EQ(dunnock_net_load_param(net, path.c_str()), DUNNOCK_FAILED);
+    std::size_t shortest = SIZE_MAX;
+    for (int shift = 0; shift < 32; ++shift) {
+        std::string text = "7767517\n200 200\n";
+        for (int i = 0; i < 200; ++i) {
+            const std::string lead(i == 0 ? shift : 0, 'a');
+            text += format("{}\xc3\xa9\xc3\xa9{} l{} 0 1 b{}\n", lead, i, i, i);  // an unknown type
+        }
+        ASSERT_EQ(dunnock_net_load_param_mem(net, text.data(), text.size()), DUNNOCK_FAILED);
         const std::string_view message = dunnock_last_error();
-        EXPECT_GT(message.size(), 2000U);
-        EXPECT_TRUE(message.ends_with("\xc3\xa9"));
+        EXPECT_FALSE(message.ends_with('\xc3'));
+        shortest = std::min(shortest, message.size());
     }
+    EXPECT_EQ(shortest, 2046U);
 }
 
 TEST_F(CApi, TheLogHandlerGetsLevelsAndItsData) {
