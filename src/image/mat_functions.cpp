@@ -2,6 +2,7 @@
 #include "core/convert.h"
 #include "core/growing.h"
 #include "core/limits.h"
+#include "core/unpacked.h"
 #include "dunnock/image.h"
 #include "graph/passes/passes.h"
 #include "image/pixels.h"
@@ -22,6 +23,7 @@ template <typename Work>
 void derive(const char* function, const Mat& src, Mat& dst, const Option& opt, Work work) {
     const Status status = attempt(function, [&] {
         require(!src.empty(), "the source is empty");
+        require_unpacked(src);
         require(opt.num_threads >= 1 && opt.num_threads <= limits::threads,
                 "num_threads is {}, but must be from 1 to {}", opt.num_threads, limits::threads);
         dst = work(without_gaps(src));

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "core/limits.h"
+#include "core/unpacked.h"
 #include "layer/registry.h"
 #include "model/loader.h"
 #include "model/modelbin.h"
@@ -43,8 +44,7 @@ private:
                     "num_threads is {}, but must be from 1 to {}", opt.num_threads, limits::threads);
             for (const Mat& blob : in) {
                 require(blob.dims == 0 || !blob.empty(), "an input has a shape but no data");
-                require(blob.dims == 0 || (blob.elempack == 1 && blob.elemsize == size_of(blob.type)),
-                        "an input is packed, or its elemsize does not match its type");
+                require_unpacked(blob);
             }
             std::vector<Mat> results(out.size());
             forward_checked(*operator_for(static_cast<int>(in.size()), static_cast<int>(out.size())), in, results, opt);
