@@ -25,6 +25,17 @@ TEST(CpuAttention, SkipsOnlyKeysThatHaveNoWeight) {
     }
 }
 
+TEST(CpuAttention, ServesAQueryOrTwoFromSharedKeys) {
+    Random random;
+    for (int turn = 0; turn < 12; ++turn) {
+        const int queries = 1 + turn % 2, heads = 3 * (1 + turn % 3), keys = random.integer(1, 150);
+        const int depth = random.integer(1, 70), width = random.integer(1, 250);
+        expect_backends_agree(TestModel{"Input in 0 4 q k v mask", "SDPA attend 4 1 q k v mask y 5=1"},
+                              {random.mat({heads, queries, depth}), random.mat({3, keys, depth}),
+                               random.mat({3, keys, width}), random.mat({heads, queries, keys})});
+    }
+}
+
 TEST(CpuAttention, HoldsNoMatrixOfScores) {
     constexpr int positions = 2000;
     Net net;

@@ -214,7 +214,8 @@ struct Kernels {
 
     void (*gemm)(const Gemm& gemm);
     void (*gemm_int8)(const Gemm& gemm);
-    void (*gemv)(const Gemv& gemv);
+    // One, or two that differ only in their row and epilogue.
+    void (*gemv)(const Gemv* works, int count);
     HalfProducts float16, bfloat16;
     void (*expand_blocks)(const BlockPanels& blocks, float* panels);
     void (*gemv_blocks)(const BlockPanels& blocks, const float* dense_row, const Epilogue& epilogue);

@@ -10,6 +10,12 @@ constexpr Index word_bytes = panel_width * 4, page_bytes = 4096;
 // The codes of 16 steps fill a whole number of words at any width, so their places are constants.
 constexpr int group = 16;
 
+// The 4-bit codes as bfloat16, twice over, since the fifth bit of an index belongs to the next code.
+[[maybe_unused]] alignas(64) constexpr std::uint16_t upper_halves[] = {
+    0,      0x3f80, 0x4000, 0x4040, 0x4080, 0x40a0, 0x40c0, 0x40e0, 0xc100, 0xc0e0, 0xc0c0,
+    0xc0a0, 0xc080, 0xc040, 0xc000, 0xbf80, 0,      0x3f80, 0x4000, 0x4040, 0x4080, 0x40a0,
+    0x40c0, 0x40e0, 0xc100, 0xc0e0, 0xc0c0, 0xc0a0, 0xc080, 0xc040, 0xc000, 0xbf80};
+
 // Code `k` of the group that starts at `words`.
 template <int Bits>
 DUNNOCK_INLINE Vec code_at(const std::byte* words, int k) {
@@ -18,10 +24,14 @@ DUNNOCK_INLINE Vec code_at(const std::byte* words, int k) {
     const int word = k * Bits / 32, shift = k * Bits % 32;
     Words stream = read<Words>(words + word * word_bytes);
 #if defined(__AVX512F__)
-    // A permute reads the low four bits of each lane, so it decodes and converts at once.
+    // A permute reads the low bits of each lane, so it decodes and converts at once. One of 16-bit lanes does that for
+    // the upper halves, whose bfloat16 results are whole floats above zeros. So one shift serves two codes.
     if (Bits == 4) {
         const Floats values{0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1};
-        return _mm512_permutexvar_ps(reinterpret_cast<__m512i>(stream >> shift), values);
+        const auto codes = reinterpret_cast<__m512i>(stream >> shift % 16);
+        if (shift < 16) return _mm512_permutexvar_ps(codes, values);
+        const __m512i halves = _mm512_load_si512(upper_halves);
+        return reinterpret_cast<Floats>(_mm512_maskz_permutexvar_epi16(0xaaaaaaaa, codes, halves));
     }
 #endif
     if (shift + Bits <= 32) return to_floats(reinterpret_cast<Ints>(stream << (32 - Bits - shift)) >> (32 - Bits));

@@ -103,16 +103,26 @@ public:
         const Index stride = b.last().extent > 1                                    ? b.last().stride
                              : b[leading].stride == 1 && a.unit_stride(leading + 1) ? 0
                                                                                     : 1;
-        for (Index row = rows.begin; row < rows.end; ++row) {
-            const Finisher::Place place = finisher_.place(frame, row, columns.begin);
-            const float* matrix = frame.at(b, offset_of(b, leading, row / a[leading].extent) + columns.begin * stride);
-            kernels_.gemv({frame.at(a, offset_of(a, leading + 1, row)),
-                           a.last().stride,
-                           {matrix, b[leading].stride, stride},
-                           a.last().extent,
-                           width,
-                           place.epilogue});
-            finisher_.complete(place, 1, width);
+        const auto matrix_of = [&](Index row) {
+            return frame.at(b, offset_of(b, leading, row / a[leading].extent) + columns.begin * stride);
+        };
+        for (Index row = rows.begin; row < rows.end;) {
+            // Two rows that meet one matrix, as heads that share their keys do, read it once.
+            const float* matrix = matrix_of(row);
+            const int count = row + 1 < rows.end && matrix_of(row + 1) == matrix ? 2 : 1;
+            std::array<Finisher::Place, 2> places;
+            std::array<Gemv, 2> works;
+            for (int i = 0; i < count; ++i, ++row) {
+                places[i] = finisher_.place(frame, row, columns.begin);
+                works[i] = {frame.at(a, offset_of(a, leading + 1, row)),
+                            a.last().stride,
+                            {matrix, b[leading].stride, stride},
+                            a.last().extent,
+                            width,
+                            places[i].epilogue};
+            }
+            kernels_.gemv(works.data(), count);
+            for (int i = 0; i < count; ++i) finisher_.complete(places[i], 1, width);
         }
     }
 
