@@ -24,7 +24,8 @@ bool prefers_single_taps(const Geometry& geometry, const FilterShape& shape, con
     }
     constexpr double products_per_addition = 36;
     const auto products = [&](double n) {
-        return std::ceil(n / Filter::panel_width) * Filter::panel_width * shape.inputs;
+        // A lone panel loads an input for every product, and so runs at about three quarters of the rate.
+        return std::max(4.0 / 3, std::ceil(n / Filter::panel_width)) * Filter::panel_width * shape.inputs;
     };
     const double all_rows = static_cast<double>(shape.outputs) * shape.taps;
     return products(all_rows) + all_rows * products_per_addition < products(rows) * taps;
@@ -179,6 +180,7 @@ Value PhasedFilter::lower_merged(Builder& b, const Value& x, const Windows& wind
     if (single_taps_) y = b.copy(y, std::array{0, 1});  // planes, so that the additions have long rows
     y = fold(b, y.transpose(), shape_.groups, folding, result);
     if (interleaves_) return y;
+    if (shape_.outputs <= 4) y = b.copy(y, std::array{0, 1, 2, 3});  // a pixel would leave a vector nearly empty
     return activation.lower(b, bias_.empty() ? y : b.add(y, b.constant(bias_, {shape_.outputs, 1, 1, 1})));
 }
 

@@ -261,7 +261,9 @@ class PixelShuffle final : public BlockShuffle {
         const Shape shape = raised(in.shape(), 3), result = infer(shape), deep = parts(result[0]);
         const Value used = b.reshape(in, shape).slice(0, 0, static_cast<int>(deep.count()));
         const Value blocks = b.reshape(used, deep.appending(shape.h()).appending(shape.w()));
-        return b.reshape(blocks.permute({place_of(channel), 3, place_of(row), 4, place_of(column)}), result);
+        const Value spread = blocks.permute({place_of(channel), 3, place_of(row), 4, place_of(column)});
+        // A few channels are a picture, which every later step, and the caller, takes best as planes.
+        return b.reshape(result[0] <= 4 ? b.copy(spread, std::array{0, 1, 2, 3, 4}) : spread, result);
     }
 };
 

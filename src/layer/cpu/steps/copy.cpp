@@ -1,4 +1,5 @@
 #include <cstring>
+#include <numeric>
 
 #include "layer/cpu/steps/walk.h"
 
@@ -51,6 +52,14 @@ private:
             std::rotate(&from[axis], &from[axis + 1], &from[from.rank - 1]);
             std::rotate(&to[axis], &to[axis + 1], &to[to.rank - 1]);
             break;
+        }
+        // Around boxes that write long runs, the source is walked in its own order, and so is read only once.
+        if (const int outer = to.rank - 3; outer > 1 && Index{to[outer + 1].extent} * to.last().extent >= 256) {
+            View around = from;
+            around.rank = outer;
+            auto order = around.memory_order();
+            std::iota(order.begin() + outer, order.end(), outer);
+            return {from.permuted(order), to.permuted(order)};
         }
         return {from, to};
     }

@@ -43,6 +43,22 @@ struct Scheme {
     }
 };
 
+// Rows of an image that is too large for the cache. The transforms would wait for memory and the products leave it
+// idle, so each product starts to load a part of what the next transforms will touch.
+struct Strip {
+    const float* first = nullptr;
+    Index rows = 0, pitch = 0, floats = 0;
+
+    void fetch_part(Index index, Index parts) const {
+        constexpr Index line = cache_line / sizeof(float);
+        const Range part = part_of(divide_up(floats, line), index, parts).times(line);
+        for (Index row = 0; row < rows; ++row) {
+            for (Index at = part.begin; at < part.end; at += line) __builtin_prefetch(first + row * pitch + at, 0, 2);
+            asm volatile("");  // or gcc takes the function to have no effect, and drops its calls
+        }
+    }
+};
+
 // By blocks of tiles: transform their input, multiply at each position, and transform back.
 class WinogradConv final : public Step {
 public:
@@ -62,6 +78,7 @@ public:
                 filter_.panels()) {
         const Index positions = Index{scheme.size} * scheme.size, panels = filter_.group_panels();
         shares = grid_.shares();
+        streams_ = node.inputs[0].count() + node.outputs[0].count() > 4 << 20;
         run_panels_ = std::min<Index>(panels, panels % 4 == 0 || panels > 6 ? 4 : 6);
         if (scheme.keeps_weights) {
             weights_ = target.weights.winograd(conv.filter, scheme.form, scheme.size);
@@ -124,12 +141,38 @@ private:
         kernels_.count_up(offsets, block_tiles_, 0, in_pitch_);
         for_each_piece(tiles, scheme_.tiles, block_tiles_, [&](Range block) {
             transform_inputs(frame, area, block, frame.scratch(share, inputs_at_));
+            const Range next{block.end, std::min(tiles.end, block.end + block.size())};
+            const std::array ahead{strip_of(frame, area, block, false), strip_of(frame, area, next, true)};
             for_each_panel_run(filter_, panels, run_panels_, [&](const PanelRun& run) {
                 scheme_.in_registers ? multiply_in_registers(frame, share, block, run)
-                                     : multiply(frame, share, block, run);
+                                     : multiply(frame, share, block, run,
+                                                std::span(ahead).first(run.panel == panels.begin && streams_ ? 2 : 0));
                 transform_outputs(frame, area, block, run, frame.scratch(share, sums_at_));
             });
         });
+    }
+
+    // The input or output of those of a block's tiles that share its first row. Empty unless it is worth fetching.
+    Strip strip_of(const Frame& frame, const Area& area, Range block, bool input) const {
+        const View& view = input ? node_.inputs[0] : node_.outputs[0];
+        if (!streams_ || block.size() <= 0 || frame.tensors[view.tensor].home == graph::Home::scratch ||
+            view[3].stride <= 0 || view[3].stride > 2 * view.last().extent || (!input && grid_.panel_parts > 1))
+            return {};
+        Strip strip;
+        const Range first_row{block.begin, std::min(block.end, (block.begin / across_ + 1) * across_)};
+        for_each_tile_row(area, first_row, [&](Index plane, Index top, Range tiles) {
+            const auto covered = [&](int axis, Range outputs) {
+                const Index pad = input ? conv_.windows[axis - 1].pad : 0, more = input ? scheme_.kernel - 1 : 0;
+                return Range{std::max<Index>(outputs.begin - pad, 0),
+                             std::min<Index>(outputs.end - pad + more, view[axis].extent)};
+            };
+            const Range down = covered(2, {top, top + scheme_.side}), across = covered(3, tiles.times(scheme_.side));
+            if (down.size() <= 0 || across.size() <= 0) return;
+            const Index first = offset_of(view, 2, plane) + down.begin * view[2].stride + across.begin * view[3].stride;
+            strip = {frame.at(view, first), down.size(), view[2].stride,
+                     (across.size() - 1) * view[3].stride + view.last().extent};
+        });
+        return strip;
     }
 
     // Visits a block's tiles by rows: visit(plane, top, tiles), with `top` in output pixels and `tiles` across.
@@ -179,7 +222,7 @@ private:
         }
     }
 
-    void multiply(const Frame& frame, int share, Range block, const PanelRun& run) const {
+    void multiply(const Frame& frame, int share, Range block, const PanelRun& run, std::span<const Strip> ahead) const {
         const Index size = scheme_.size, positions = size * size, position_floats = inputs_ * panel_width;
         const int panels = divide_up(run.columns, panel_width), next_panel = (run.panel + panels) % filter_.panels();
         const auto kept = [&](Index panel, Index position) {
@@ -214,6 +257,7 @@ private:
             }
             gemm.a = frame.scratch(share, inputs_at_) + position * in_spacing_ + run.group * inputs_;
             gemm.epilogue.out = frame.scratch(share, sums_at_) + position * out_spacing_;
+            for (const Strip& strip : ahead) strip.fetch_part(position, positions);
             kernels_.gemm(gemm);
         }
     }
@@ -245,6 +289,7 @@ private:
     Index across_, inputs_, in_pitch_;
     Finisher finisher_;
     Grid grid_;
+    bool streams_;  // the images are too large for the cache
     const float* weights_ = nullptr;
     Index run_panels_, block_tiles_, in_spacing_, out_spacing_, weight_spacing_;
     std::size_t steps_at_, rows_at_, inputs_at_, sums_at_, weights_at_;
