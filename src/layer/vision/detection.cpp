@@ -62,6 +62,7 @@ public:
         per_unit_ = high_ > low_ ? static_cast<float>(cells) / (high_ - low_) : 0;
     }
     int cell(float value) const {
+        if (last_ == 0) return 0;
         const float position = (value - low_) * per_unit_;
         return position > 0 ? static_cast<int>(std::min(position, last_)) : 0;
     }
@@ -77,7 +78,7 @@ public:
     KeptBoxes(const std::vector<Candidate>& candidates, const std::vector<Rectangle>& boxes, float threshold)
         : threshold_(threshold),
           reach_(1.01F * (1 - threshold) / std::clamp(2 * threshold, FLT_MIN, 1.0F)),
-          side_(static_cast<int>(std::sqrt(candidates.size() / boxes_per_cell)) + 1),
+          side_(std::max(1, static_cast<int>(std::ceil(std::sqrt(candidates.size() / boxes_per_cell))))),
           cells_(static_cast<std::size_t>(side_) * side_) {
         for (const Candidate& candidate : candidates) {
             columns_.include(boxes[candidate.box].x());

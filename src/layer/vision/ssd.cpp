@@ -183,17 +183,41 @@ class DetectionOutput final : public HostOperator {
         return passes != 0;
     }
 
+    // Of one class's scores in MXNet's form. Few pass and no branch could guess which, so there is none: runs of
+    // scores are tested together, and then the scores of the runs that are left.
+    void find_passing(const float* scores, int count, std::vector<int>& found) const {
+        constexpr int run = 8;
+        const float confidence = confidence_;
+        found.resize(count + count / run + 1);
+        int *starts = found.data() + count, runs = 0, passed = 0;
+        for (int start = 0; start + run <= count; start += run) {
+            int passes = 0;
+            for (int i = 0; i < run; ++i) passes |= static_cast<int>(scores[start + i] > confidence);
+            starts[runs] = start;
+            runs += passes;
+        }
+        starts[runs++] = count / run * run;
+        for (const int start : std::span(starts, runs)) {
+            for (int i = start; i < std::min(count, start + run); ++i) {
+                found[passed] = i;
+                passed += static_cast<int>(scores[i] > confidence);
+            }
+        }
+        found.resize(passed);
+    }
+
     void forward(std::span<const Mat> in, std::span<Mat> out, const Option& /*opt*/) const override {
         const int count = static_cast<int>(in[0].total() / 4), classes = mxnet() ? in[1].h : classes_;
         const std::ptrdiff_t class_step = mxnet() ? count : 1, prior_step = mxnet() ? 1 : classes;
         std::vector<int> promising;
-        for (int i = 0; i < count; ++i) {
-            if (mxnet() || any_passes(in[1].row(0) + i * prior_step)) promising.push_back(i);
+        for (int i = 0; i < count && !mxnet(); ++i) {
+            if (any_passes(in[1].row(0) + i * prior_step)) promising.push_back(i);
         }
         std::vector<Rectangle> boxes;
         std::vector<Candidate> of_class, all;
         for (int label = 1; label < classes; ++label) {
             const float* scores = in[1].row(0) + label * class_step;
+            if (mxnet()) find_passing(scores, count, promising);
             of_class.clear();
             for (const int i : promising) {
                 if (scores[i * prior_step] > confidence_) of_class.push_back({scores[i * prior_step], i, label});
