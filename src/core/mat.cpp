@@ -17,7 +17,11 @@ bool within(int first, int count, int extent) { return first >= 0 && count > 0 &
 
 Mat::Mat(const Mat& other) { *this = other; }
 
-Mat::Mat(Mat&& other) noexcept { *this = std::move(other); }
+Mat::Mat(Mat&& other) noexcept {
+    assign_fields(other);
+    other.refcount = nullptr;
+    if (dims != 0 || data != nullptr) other.release();
+}
 
 Mat& Mat::operator=(const Mat& other) {
     if (this == &other) return *this;

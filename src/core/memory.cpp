@@ -13,8 +13,6 @@
 namespace dunnock {
 namespace {
 
-constexpr std::size_t large_page = std::size_t{2} << 20;
-
 // Large pages make first touches and strided walks cheaper. Only whole ones inside the block are asked for.
 void prefer_large_pages([[maybe_unused]] std::byte* memory, [[maybe_unused]] std::size_t bytes) {
 #if defined(__linux__)

@@ -5,7 +5,7 @@
 
 namespace dunnock {
 
-constexpr std::size_t cache_line = 64;
+constexpr std::size_t cache_line = 64, large_page = std::size_t{2} << 20;
 
 // Uninitialised memory on a cache line boundary; null when there is none.
 std::byte* allocate_aligned(std::size_t bytes) noexcept;

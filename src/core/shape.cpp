@@ -42,10 +42,8 @@ void Shape::fail_axis(int axis) const { fail("there is no axis {} in {}", axis, 
 
 std::int64_t Shape::count() const {
     std::int64_t count = empty() ? 0 : 1;
-    for (const int extent : *this) {
-        count *= extent;
-        require(count <= limits::elements / batch, "{} is past the limit of {} elements", *this, limits::elements);
-    }
+    for (const int extent : *this) count = std::min<std::int64_t>(count * extent, std::int64_t{limits::elements} + 1);
+    require(count * batch <= limits::elements, "{} is past the limit of {} elements", *this, limits::elements);
     return count;
 }
 

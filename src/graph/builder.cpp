@@ -116,13 +116,18 @@ View Builder::copied(const View& x, std::span<const int> order) {
 
 View Builder::with_unit_stride_last(const View& x) { return x.unit_stride(x.rank - 1) ? x : copied(x); }
 
-void Builder::emit(Primitive primitive, std::vector<View> inputs, std::vector<View> outputs, std::vector<Link> chain) {
+void Builder::emit(Primitive&& primitive, std::vector<View> inputs, std::vector<View> outputs,
+                   std::vector<Link> chain) {
     for (const View& view : inputs) {
         require(view.rank > 0, "an operand is empty");
         require(view.count() <= limits::elements, "an operand of {} is past the limit of {} elements", view,
                 limits::elements);
     }
-    graph_.nodes.push_back({std::move(primitive), std::move(inputs), std::move(outputs), std::move(chain), {origin_}});
+    Node& node = graph_.nodes.emplace_back();
+    node.primitive = std::move(primitive);
+    node.inputs = std::move(inputs), node.outputs = std::move(outputs), node.chain = std::move(chain);
+    node.origins.reserve(4);  // for those of the nodes that it absorbs
+    node.origins.push_back(origin_);
 }
 
 }  // namespace dunnock::graph

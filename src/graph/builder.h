@@ -115,9 +115,9 @@ private:
     Value grown(const Value& past, const Value& next, int axis);
     View unpadded(const Value& x, Conv& conv) const;
     std::pair<View, View> filtered_images(const View& image, View like);
-    View convolve(const View& image, Conv conv);
+    View convolve(const View& image, Conv&& conv);
     Value reduce(const Value& x, const Value& centre, ReduceKind kind, AxisSet axes, float scale);
-    void emit(Primitive primitive, std::vector<View> inputs, std::vector<View> outputs, std::vector<Link> chain = {});
+    void emit(Primitive&& primitive, std::vector<View> inputs, std::vector<View> outputs, std::vector<Link> chain = {});
 
     Graph graph_;
     std::unordered_map<int, Border> borders_;  // by padded tensor

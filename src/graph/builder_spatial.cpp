@@ -74,7 +74,7 @@ View Builder::unpadded(const Value& x, Conv& conv) const {
     return border.source;
 }
 
-View Builder::convolve(const View& image, Conv conv) {
+View Builder::convolve(const View& image, Conv&& conv) {
     const FilterShape& filter = conv.filter->shape();
     const int channels = image[channel_axis].extent;
     const bool integer = conv.filter->type() == DataType::int8;

@@ -57,6 +57,9 @@ public:
     // Whether callers feed this output back, to come out again with more rows.
     virtual bool grows(int /*output*/) const { return false; }
 
+    // Whether it is sure to compute just what `other`, a layer of the same type, does. They then share plans.
+    virtual bool is_like(const Operator& /*other*/) const { return false; }
+
     // The blobs on the layer's line; set before load_param.
     int input_count = 1, output_count = 1;
 };

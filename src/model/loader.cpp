@@ -132,6 +132,7 @@ std::shared_ptr<Model> build_model(const GraphFile& graph, const LayerFactory& f
     auto model = std::make_shared<Model>();
     model->layers.reserve(graph.layers.size());
     model->blobs.resize(graph.blobs.size());
+    std::unordered_map<std::string_view, int> latest_of_type;
     for (int index = 0; const LayerLine& line : graph.layers) {
         ModelLayer& layer = model->layers.emplace_back(ModelLayer{line.type, line.name, line.inputs, line.outputs, {}});
         try {
@@ -140,6 +141,11 @@ std::shared_ptr<Model> build_model(const GraphFile& graph, const LayerFactory& f
         } catch (...) {
             rethrow_with(graph.locate(line) + ": " + model->describe_layer(index));
         }
+        layer.twin = index;
+        int& latest = latest_of_type.try_emplace(line.type, index).first->second;
+        const ModelLayer& before = model->layers[std::exchange(latest, index)];
+        if (layer.op && before.op && layer.featmask == before.featmask && layer.op->is_like(*before.op))
+            layer.twin = before.twin;
         for (const int blob : layer.inputs) model->blobs[blob].consumers.push_back(index);
         for (const int blob : layer.outputs) model->blobs[blob].producer = index;
         for (const int blob : std::span(line.outputs).subspan(layer.outputs.size())) {

@@ -16,6 +16,7 @@ struct ModelLayer {
     std::unique_ptr<Operator> op;      // null for an Input layer
     int featmask = 0;
     bool has_weights = false;
+    int twin = -1;  // the first of some layers that compute the same, which may be this one
 };
 
 struct ModelBlob {

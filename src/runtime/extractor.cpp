@@ -1,6 +1,5 @@
 #include "dunnock/extractor.h"
 
-#include "core/convert.h"
 #include "runtime/session.h"
 
 namespace dunnock {
@@ -17,11 +16,9 @@ int blob_named(const Session& session, const char* name) {
     return session.model().find_blob(name);
 }
 
-Mat widened(const Mat& mat) { return mat.elemsize == 4 ? mat : converted(mat); }
-
 void extract_one(Session& session, int blob, Mat& out, int type) {
     const Mat result = session.extract({&blob, 1}, type != 0)[0];
-    out = type == 0 ? widened(result) : result;
+    out = type == 0 ? session.widened(result) : result;
 }
 
 }  // namespace
@@ -67,7 +64,7 @@ Status Extractor::extract(const std::vector<std::string>& names, std::vector<Mat
         std::transform(names.begin(), names.end(), blobs.begin(),
                        [&](const std::string& name) { return alive(session_).model().find_blob(name); });
         std::vector<Mat> results = alive(session_).extract(blobs);
-        std::transform(results.begin(), results.end(), results.begin(), widened);
+        for (Mat& result : results) result = session_->widened(result);
         out = std::move(results);
     });
 }

@@ -95,14 +95,30 @@ void rethrow_for_layer(const Model& model, int layer, std::span<const Shape> inp
     rethrow_with(context);
 }
 
-std::vector<int> Request::key() const {
-    std::vector<int> key{static_cast<int>(dense.size()), static_cast<int>(kept.size())};
-    key.insert(key.end(), dense.begin(), dense.end());
-    key.insert(key.end(), kept.begin(), kept.end());
+std::vector<int> Request::key(const Model& model) const {
+    // A lone layer's blobs go by their places on its line, so that its twins have the same key.
+    const ModelLayer* lone = layers.size() == 1 ? &model.layers[layers[0]] : nullptr;
+    const auto name_of = [&](int blob) {
+        if (lone == nullptr) return blob;
+        const auto input = std::find(lone->inputs.begin(), lone->inputs.end(), blob);
+        if (input != lone->inputs.end()) return -1 - 2 * static_cast<int>(input - lone->inputs.begin());
+        const auto output = std::find(lone->outputs.begin(), lone->outputs.end(), blob);
+        return output != lone->outputs.end() ? -2 - 2 * static_cast<int>(output - lone->outputs.begin()) : blob;
+    };
+    std::vector<int> key;
+    key.reserve(32 + dense.size() + kept.size() + 16 * sources.size());
+    const auto add_blobs = [&](const std::vector<int>& blobs) {
+        key.push_back(static_cast<int>(blobs.size()));
+        std::transform(blobs.begin(), blobs.end(), std::back_inserter(key), name_of);
+    };
+    key.push_back(lone != nullptr ? lone->twin : -1);
+    if (lone != nullptr) add_blobs(lone->inputs), add_blobs(lone->outputs);
+    add_blobs(dense), add_blobs(kept);
     for (const auto& [blob, value, grows] : sources) {
         const graph::View view = value != nullptr && !value->empty() ? value->layout() : graph::View();
         const int count = view.rank > 0 ? static_cast<int>(value->mat.total()) * value->mat.n : 0;
-        key.insert(key.end(), {blob, count, grows ? 1 : 0, view.offset, static_cast<int>(view.type), view.rank});
+        key.insert(key.end(),
+                   {name_of(blob), count, grows ? 1 : 0, view.offset, static_cast<int>(view.type), view.rank});
         for (const graph::Axis& axis : view.all()) key.insert(key.end(), {axis.extent, axis.stride});
     }
     return key;
@@ -112,7 +128,7 @@ Program::Program(const Model& model, const Request& request, graph::Backend& bac
     : has_device_(backend.device_memory() != nullptr) {
     Lowering lowering(model, option);
     Builder& builder = lowering.builder;
-    builder.reserve(request.layers.size() + request.layers.size() / 4);
+    builder.reserve(2 * request.layers.size() + 8);
     lowering.values.reserve(2 * request.layers.size());
     for (int index = 0; const auto& [blob, value, grows] : request.sources) {
         if (value != nullptr && !value->empty()) {
@@ -143,6 +159,7 @@ Program::Program(const Model& model, const Request& request, graph::Backend& bac
         for (const int layer : node.origins) node.featmask |= layer >= 0 ? model.layers[layer].featmask : 0;
     }
     backend.adapt(graph_, option);
+    graph_.nodes.shrink_to_fit();  // the next program is then built in the same memory
     plan_ = backend.compile(graph_, option);
 }
 

@@ -27,7 +27,7 @@ struct Request {
     std::vector<int> resident;
 
     // Equal for requests that one program serves.
-    std::vector<int> key() const;
+    std::vector<int> key(const Model& model) const;
 };
 
 // A request lowered and compiled for its sources' shapes.

@@ -35,7 +35,7 @@ graph::Backend* Runtime::backend(const Option& option) {
 }
 
 std::shared_ptr<const Program> Runtime::program(const Request& request, const Option& option) {
-    Key key = request.key();
+    Key key = request.key(model());
     const Backend backend_kind = placement_of(option).first;
     key.insert(key.end(), {static_cast<int>(backend_kind), static_cast<int>(option.precision), option.num_threads,
                            option.use_winograd_convolution ? 1 : 0, option.device_index});

@@ -3,7 +3,9 @@
 #include <chrono>
 #include <utility>
 
+#include "core/convert.h"
 #include "core/limits.h"
+#include "layer/cpu/backend.h"
 
 namespace dunnock {
 
@@ -60,7 +62,9 @@ Request Session::trace(std::span<const int> blobs) {
     blob_visit_.resize(graph.blobs.size());
     ++visit_;
     Request request;
-    for (std::vector<int> stack(blobs.begin(), blobs.end()); !stack.empty();) {
+    request.sources.reserve(8), request.layers.reserve(32);
+    std::vector<int>& stack = to_trace_;
+    for (stack.assign(blobs.begin(), blobs.end()); !stack.empty();) {
         const int blob = stack.back(), producer = graph.blobs[blob].producer;
         stack.pop_back();
         if (std::exchange(blob_visit_[blob], visit_) == visit_) continue;
@@ -118,10 +122,11 @@ bool Session::extends_cache(int index) const {
 void Session::run_apart(const ModelLayer& layer) {
     std::vector<int> steady;
     std::copy_if(layer.inputs.begin(), layer.inputs.end(), std::back_inserter(steady), [&](int blob) {
+        if (find(blob) != nullptr) return false;
         const std::vector<int> layers = trace({&blob, 1}).layers;
         return std::any_of(layers.begin(), layers.end(), [&](int index) { return model().layers[index].has_weights; });
     });
-    compute_dense(steady, trace(steady));
+    if (!steady.empty()) compute_dense(steady, trace(steady));
     compute_dense(layer.outputs, trace(layer.outputs));
 }
 
@@ -153,6 +158,14 @@ Mat Session::hand_over(int blob, bool raw, bool may_forget) {
     Mat copy = mat.clone();
     if (copy.empty() && !mat.empty()) throw std::bad_alloc();
     return copy;
+}
+
+Mat Session::widened(const Mat& mat) const {
+    if (mat.elemsize == 4 || mat.empty()) return mat;
+    if (option.backend == Backend::reference) return converted(mat);
+    Mat floats = runtime_->pool().allocate(Shape::of(mat).as(DataType::float32));
+    cpu::widen(mat, floats);
+    return floats;
 }
 
 bool Session::is_growing(int blob) const {
@@ -210,7 +223,7 @@ void Session::compute_dense(std::span<const int> blobs, Request request, bool on
             program = runtime_->program(request, option);
         } while (!program->claim_room(request));
         results = program->run(request, runtime_->pool(), profile != nullptr ? &times : nullptr);
-        record(*program, times);
+        record(request, *program, times);
     } catch (...) {
         for (const int layer : request.layers) has_run_[layer] = 0;
         throw;
@@ -247,7 +260,7 @@ void Session::release(int blob) {
     if (option.lightmode && value != nullptr && !value->fed && !is_awaited(blob)) values_.erase(blob);
 }
 
-void Session::record(const Program& program, const std::vector<graph::StepTime>& times) const {
+void Session::record(const Request& request, const Program& program, const std::vector<graph::StepTime>& times) const {
     for (const graph::StepTime& time : times) {
         StepProfile step{time.kernel, {}, {}, 0, time.bytes, time.milliseconds};
         for (const int index : time.nodes) {
@@ -255,7 +268,11 @@ void Session::record(const Program& program, const std::vector<graph::StepTime>&
             step.shape = to_text(node.outputs[0]);
             step.macs += node.macs();
             step.bytes += node.bytes();
-            for (const int layer : node.origins) {
+            for (int layer : node.origins) {
+                // The program may have been made for a twin.
+                if (layer >= 0 && request.layers.size() == 1 &&
+                    model().layers[layer].twin == model().layers[request.layers[0]].twin)
+                    layer = request.layers[0];
                 if (layer < 0 || (!step.layers.empty() && step.layers.back() == model().layers[layer].name)) continue;
                 step.layers.push_back(model().layers[layer].name);
             }

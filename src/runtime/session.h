@@ -26,6 +26,8 @@ public:
     void feed(int blob, const DeviceMat& value);
     DeviceMat extract_on_device(int blob);
     Forecast forecast();
+    // As float32, unless it is int32.
+    Mat widened(const Mat& mat) const;
     void clear();
 
     Option option;
@@ -54,13 +56,13 @@ private:
     bool is_growing(int blob) const;
     bool plans_on_host() const;
     void release(int blob);
-    void record(const Program& program, const std::vector<graph::StepTime>& times) const;
+    void record(const Request& request, const Program& program, const std::vector<graph::StepTime>& times) const;
 
     std::shared_ptr<Runtime> runtime_;
     std::unordered_map<int, BlobValue> values_;
     std::vector<int> wanted_;    // by the extraction in progress, sorted
     std::vector<char> has_run_;  // by layer
-    std::vector<int> layer_visit_, blob_visit_;
+    std::vector<int> layer_visit_, blob_visit_, to_trace_;
     int visit_ = 0;
     bool fed_from_device_ = false;
 };

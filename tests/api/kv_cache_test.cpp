@@ -53,6 +53,37 @@ TEST_F(KvCache, GrowsInPlaceWhenExtractedRaw) {
     EXPECT_EQ(moves, 3);
 }
 
+// Layers that are alike share a plan. Those that differ in a parameter or in their wiring must not.
+TEST(LikeAttentionLayers, KeepTheirOwnResultsAndNames) {
+    const TestModel model{"Input in 0 5 q k v past_k past_v",
+                          "SDPA first 5 3 q k v past_k past_v y0 k0 v0 7=1",
+                          "SDPA like 5 3 y0 v k past_v past_k y1 k1 v1 7=1",
+                          "SDPA last_twice 5 3 y1 k k past_k past_v y2 k2 v2 7=1",
+                          "SDPA first_again 5 3 y2 k y2 past_k past_v y3 k3 v3 7=1",
+                          "SDPA scaled 5 3 y3 k v past_k past_v y4 k4 v4 7=1 6=3.0"};
+    Random random;
+    const std::vector<Mat> inputs{random.mat({2, 1, 8}), random.mat({2, 1, 8}), random.mat({2, 1, 8}),
+                                  random.mat({2, 5, 8}), random.mat({2, 5, 8})};
+    const auto layer_by_layer = [&](const Option& option) {
+        Net net;
+        net.opt = option;
+        model.load(net);
+        Extractor extractor = net.create_extractor();
+        for (int blob = 0; blob < 5; ++blob) check(extractor.input(blob, inputs[blob]));
+        std::vector<Mat> results;
+        for (const char* name : {"first", "like", "last_twice", "first_again", "scaled"}) {
+            std::vector<StepProfile> steps;
+            extractor.set_profile(&steps);
+            const std::string blob = format("y{}", results.size());
+            check(extractor.extract(blob.c_str(), results.emplace_back()));
+            EXPECT_EQ(steps.at(0).layers, std::vector<std::string>{name});
+        }
+        return results;
+    };
+    const std::vector<Mat> got = layer_by_layer(option_for(Backend::cpu)), want = layer_by_layer(reference());
+    for (std::size_t i = 0; i < want.size(); ++i) expect_close(got[i], want[i]);
+}
+
 // As in a beam search.
 TEST_F(KvCache, CanBeContinuedInSeveralWays) {
     Caches got, want;

@@ -88,6 +88,16 @@ TEST_F(Passes, DropWhatNoOutputNeeds) {
     EXPECT_EQ(optimized(x).nodes.size(), 1);
 }
 
+TEST_F(Passes, FinishInAnOperandThatNothingElseReads) {
+    const Value x = image(8), shared = conv(x, 8, 1), own = b.mul(x, x);
+    b.keep(shared);
+    Graph graph = optimized(b.add(b.mul(shared, x), b.mul(own, shared)));
+    finish_in_place(graph);
+    const Node &last = graph.nodes.back(), &before = graph.nodes[graph.nodes.size() - 2];
+    EXPECT_EQ(before.outputs[0].tensor, last.outputs[0].tensor);
+    EXPECT_EQ(std::count(last.inputs.begin(), last.inputs.end(), last.outputs[0]), 1);
+}
+
 TEST_F(Passes, ReuseTheArenaAlongAChain) {
     Value x = image(8);
     for (int layer = 0; layer < 20; ++layer) x = conv(x, 8, 1);

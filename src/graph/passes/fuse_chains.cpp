@@ -107,7 +107,7 @@ private:
         producer.outputs[0].tensor = map.outputs[0].tensor;
         producer.outputs[0].type = map.outputs[0].type;
         producer.origins.insert(producer.origins.end(), map.origins.begin(), map.origins.end());
-        std::swap(map, producer);
+        map = std::move(producer);
         producer.outputs.clear();
         return true;
     }

@@ -23,6 +23,10 @@ void simplify_axes(Graph& graph);
 // than `widest`. It is for a back end to call, and the arena must then be planned again.
 void fuse_attention(Graph& graph, int widest, int fewest = 1);
 
+// Has a Map that gives an output write over an operand that nothing else reads, which then needs no room in the arena.
+// It is for a back end whose Map reads each element before it writes there.
+void finish_in_place(Graph& graph);
+
 // Gives each arena tensor its offset; tensors that are never alive together share memory.
 void plan_arena(Graph& graph);
 // The same for a back end that runs each group of nodes as one. Returns the arena's size. It may be about `spare`

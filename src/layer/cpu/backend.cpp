@@ -13,6 +13,13 @@
 namespace dunnock::cpu {
 namespace {
 
+// Shapes that have grown keep growing, and each new block has to be faulted in. Pages that go unused cost nothing, and
+// a large page is quicker to get than a few dozen small ones.
+std::size_t with_headroom(std::size_t size) {
+    const std::size_t roomy = size + std::max(size / 4, std::min(size, 8 * large_page));
+    return roomy < large_page / 8 ? roomy : round_up(roomy, large_page);
+}
+
 // The working memory of runs: one block for each that is in progress, shared by all plans and grown as needed.
 class Workspaces {
     struct Block {
@@ -31,8 +38,7 @@ public:
             }
             Block& block = held_.empty() ? held_.emplace_back() : held_.front();
             if (block.size >= size) return;
-            // With headroom once it has had to grow, since shapes that grow by a little keep growing.
-            block.size = block.size == 0 ? size : size + size / 4;
+            block.size = block.size == 0 ? size : with_headroom(size);
             block.memory.reset();
             block.memory = allocate_bytes(block.size);
         }
@@ -66,6 +72,7 @@ public:
         }
         join_into_bands(target, tensors_, steps_);
         std::vector<std::span<const Node>> groups;
+        groups.reserve(steps_.size());
         for (const auto& step : steps_) {
             if (groups.empty() || groups.back().data() != step->nodes.data()) groups.push_back(step->nodes);
             threads_ = std::max(threads_, step->shares);
@@ -102,8 +109,11 @@ private:
 
 class CpuBackend final : public graph::Backend {
 public:
-    // For a query or two, as in decoding, packing the keys would cost more than using them.
-    void adapt(graph::Graph& graph, const Option& /*option*/) override { graph::fuse_attention(graph, INT_MAX, 3); }
+    void adapt(graph::Graph& graph, const Option& /*option*/) override {
+        // For a query or two, as in decoding, packing the keys would cost more than using them.
+        graph::fuse_attention(graph, INT_MAX, 3);
+        graph::finish_in_place(graph);
+    }
 
     std::unique_ptr<graph::Plan> compile(const graph::Graph& graph, const Option& option) override {
         const HalfProducts& halves = option.precision == Precision::fp16 ? kernels_.float16 : kernels_.bfloat16;
@@ -121,5 +131,10 @@ private:
 }  // namespace
 
 std::unique_ptr<graph::Backend> create_backend() { return std::make_unique<CpuBackend>(); }
+
+void widen(const Mat& mat, Mat& floats) {
+    const std::span<float> all = elements(floats);
+    best_kernels().widen(mat.type, {mat.data, 0}, {all.data(), 0}, 1, static_cast<int>(all.size()));
+}
 
 }  // namespace dunnock::cpu

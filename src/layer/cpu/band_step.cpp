@@ -14,6 +14,8 @@ BandStep::BandStep(const Target& target, Steps stages, std::vector<Inner> inner,
     const Index rows = stages_.back()->rows->count();
     shares = static_cast<int>(std::min<Index>(shares, rows));
     std::vector<Index> capacities(inner_.size());
+    first_command_.reserve(shares + 1), windows_at_.reserve(inner_.size());
+    commands_.reserve(shares * divide_up(divide_up<Index>(rows, shares), band_rows) * (inner_.size() + stages_.size()));
     for (int share = 0; share < shares; ++share) {
         first_command_.push_back(commands_.size());
         schedule(part_of(rows, share, shares), band_rows, capacities);

@@ -10,14 +10,24 @@ namespace {
 
 constexpr double window_budget = 320 << 10, most_window_bytes = 768 << 10;
 
-// Whether the view's `rows` equal parts, in its own order, lie in the matching equal parts of its tensor.
-bool follows_rows(View view, const graph::Tensor& tensor, Index rows) {
+// The most equal parts of the view, in its own order, that lie in the matching equal parts of its tensor; or 0.
+int most_rows(View view, const graph::Tensor& tensor) {
+    if (tensor.home != graph::Home::arena) return 0;
+    if (view.offset == 0 && view.contiguous() && view.count() == tensor.count) return tensor.count;
     graph::coalesce({&view, 1});
     const graph::Axis outer = std::exchange(view[0], {});
     const auto [low, high] = view.bounds();
-    return outer.extent % rows == 0 && std::int64_t{outer.extent} * outer.stride == tensor.count && low >= 0 &&
-           high <= outer.stride;
+    const bool follows = std::int64_t{outer.extent} * outer.stride == tensor.count && low >= 0 && high <= outer.stride;
+    return follows ? outer.extent : 0;
 }
+
+bool follows_rows(int most, Index rows) { return most != 0 && most % rows == 0; }
+
+// That for a step's views, worked out once for all the candidates that it is part of.
+struct MostRows {
+    int output = 0;
+    std::array<int, Node::max_inputs> inputs{};
+};
 
 // Steps that might run in bands, grown from the last one backwards.
 class Candidate {
@@ -26,7 +36,7 @@ public:
         : target_(target), tensors_(tensors), users_(users), last_(last) {}
 
     // False when the step cannot join, and so neither can any before it.
-    bool prepend(const Step& step, int index) {
+    bool prepend(const Step& step, const MostRows& most, int index) {
         if (!step.rows) return false;
         const Node& node = step.nodes[0];
         RowMap map = *step.rows;
@@ -41,7 +51,7 @@ public:
             least_rows_ = std::min(rows_, map.grain);
         } else {
             Flow* flow = find(node.outputs[0].tensor);
-            if (flow == nullptr || !make_inner(*flow, node.outputs[0], map)) return false;
+            if (flow == nullptr || !make_inner(*flow, most.output, map)) return false;
             wants = flow->wants;
         }
         stage_rows_[last_ - index] = map.count();
@@ -52,7 +62,7 @@ public:
         const Index step_rows = std::max<Index>(1, wants[2].size() - wants[1].size());
         least_rows_ = std::max(least_rows_, std::min(rows_, divide_up(map.least_rows, step_rows)));
         for (std::size_t input = 0; input < node.inputs.size(); ++input)
-            note_reader(node.inputs[input], input == 0, map, wants);
+            note_reader(node.inputs[input], most.inputs[input], input == 0, map, wants);
         return true;
     }
 
@@ -60,15 +70,20 @@ public:
     bool closed_at(int index) const { return first_user_ >= index; }
 
     Index band_rows() const {
-        const double fitting = (window_budget - window_bytes(0)) / std::max(1.0, window_bytes(1) - window_bytes(0));
+        const double fixed = window_bytes(0),
+                     fitting = (window_budget - fixed) / std::max(1.0, window_bytes(1) - fixed);
         return std::max(least_rows_, static_cast<Index>(std::clamp(fitting, 1.0, static_cast<double>(rows_))));
     }
 
+    // A bound that is quick to get.
+    double least_cycles() const { return cycles_; }
+
     double cycles() const {
         const Index rows = band_rows();
-        if (window_bytes(rows) > most_window_bytes) return HUGE_VAL;
+        const double bytes = window_bytes(rows);
+        if (bytes > most_window_bytes) return HUGE_VAL;
         const auto bands = static_cast<double>(divide_up(rows_, rows));
-        const double refetched = weight_bytes_ + window_bytes(rows) > most_window_bytes ? weight_bytes_ / 48 : 0;
+        const double refetched = weight_bytes_ + bytes > most_window_bytes ? weight_bytes_ / 48 : 0;
         return cycles_ + (bands - 1) * (refetched + std::max(0.0, window_bytes(0)) / 32) + bands * 300;
     }
 
@@ -78,9 +93,7 @@ public:
     std::vector<BandStep::Inner> inner() const {
         std::vector<BandStep::Inner> inner;
         for (const Flow& flow : flows()) {
-            if (flow.inner)
-                inner.push_back(
-                    {flow.tensor, flow.rows, static_cast<Index>(tensors_[flow.tensor].bytes()) / flow.rows});
+            if (flow.inner) inner.push_back({flow.tensor, flow.rows, flow.row_bytes});
         }
         return inner;
     }
@@ -94,6 +107,7 @@ private:
         Index rows;  // 0 when its readers do not go by rows, or disagree
         Wants wants;
         bool inner;
+        Index row_bytes;  // once it is inner
     };
 
     std::span<const Flow> flows() const { return {flows_.data(), flow_count_}; }
@@ -105,28 +119,26 @@ private:
         return nullptr;
     }
 
-    bool make_inner(Flow& flow, const View& written, RowMap& map) {
-        const graph::Tensor& tensor = tensors_[flow.tensor];
+    bool make_inner(Flow& flow, int most_written, RowMap& map) {
         if (map.count() == 0) map.take_rows(flow.rows);
-        if (flow.rows == 0 || flow.rows != map.count() || tensor.home != graph::Home::arena ||
-            users_[flow.tensor].end > last_ + 1 || flow.tensor == output_tensor_ ||
-            !follows_rows(written, tensor, flow.rows)) {
+        if (flow.rows == 0 || flow.rows != map.count() || users_[flow.tensor].end > last_ + 1 ||
+            flow.tensor == output_tensor_ || !follows_rows(most_written, flow.rows)) {
             return false;
         }
         flow.inner = true;
+        flow.row_bytes = static_cast<Index>(tensors_[flow.tensor].bytes()) / flow.rows;
         first_user_ = std::min(first_user_, users_[flow.tensor].begin);
         return true;
     }
 
-    void note_reader(const View& view, bool windowed, const RowMap& map, Wants wants) {
-        const graph::Tensor& tensor = tensors_[view.tensor];
-        if (tensor.home != graph::Home::arena) return;
+    void note_reader(const View& view, int most, bool windowed, const RowMap& map, Wants wants) {
+        if (tensors_[view.tensor].home != graph::Home::arena) return;
         Index rows = windowed ? map.source_count() : map.count();
-        if (!follows_rows(view, tensor, rows)) rows = 0;
+        if (!follows_rows(most, rows)) rows = 0;
         for (Range& range : wants) range = windowed ? map.sources(range) : range;
         Flow* flow = find(view.tensor);
         if (flow == nullptr) {
-            flows_[flow_count_++] = {view.tensor, rows, wants, false};
+            flows_[flow_count_++] = {view.tensor, rows, wants, false, 0};
             return;
         }
         if (flow->rows != rows && flow->inner) first_user_ = -1;
@@ -139,8 +151,7 @@ private:
         for (const Flow& flow : flows()) {
             if (!flow.inner) continue;
             const Index rows = flow.wants[1].size() + (band_rows - 1) * (flow.wants[2].size() - flow.wants[1].size());
-            bytes += static_cast<double>(tensors_[flow.tensor].bytes()) *
-                     static_cast<double>(std::min(rows, flow.rows)) / static_cast<double>(flow.rows);
+            bytes += static_cast<double>(flow.row_bytes) * static_cast<double>(std::min(rows, flow.rows));
         }
         return bytes;
     }
@@ -169,16 +180,21 @@ double handover_cycles(const Step& step) {
 void join_into_bands(const Target& target, std::span<graph::Tensor> tensors, Steps& steps) {
     const auto count = static_cast<int>(steps.size());
     std::vector<Range> users(tensors.size(), Range::none());
+    std::vector<MostRows> most(count);
     for (int index = 0; index < count; ++index) {
         const Node& node = steps[index]->nodes[0];
         for (const auto* views : {&node.inputs, &node.outputs}) {
             for (const View& view : *views) users[view.tensor] = users[view.tensor].joined({index, index + 1});
         }
+        if (!steps[index]->rows) continue;
+        const auto most_of = [&](const View& view) { return most_rows(view, tensors[view.tensor]); };
+        most[index].output = most_of(node.outputs[0]);
+        std::transform(node.inputs.begin(), node.inputs.end(), most[index].inputs.begin(), most_of);
     }
     const auto grow = [&](int last, int first, auto visit) {
         Candidate candidate(target, tensors, users, last);
 
-        for (int index = last; index >= first && candidate.prepend(*steps[index], index); --index) {
+        for (int index = last; index >= first && candidate.prepend(*steps[index], most[index], index); --index) {
             if (index < last && candidate.closed_at(index)) visit(candidate, index);
         }
     };
@@ -192,14 +208,17 @@ void join_into_bands(const Target& target, std::span<graph::Tensor> tensors, Ste
         start[last + 1] = last;
         grow(last, std::max(0, last + 1 - static_cast<int>(BandStep::most_stages)),
              [&](const Candidate& group, int first) {
-                 if (best[first] + group.cycles() >= best[last + 1]) return;
-                 best[last + 1] = best[first] + group.cycles();
+                 if (best[first] + group.least_cycles() >= best[last + 1]) return;
+                 const double cycles = best[first] + group.cycles();
+                 if (cycles >= best[last + 1]) return;
+                 best[last + 1] = cycles;
                  start[last + 1] = first;
              });
         best[last + 1] += handover_cycles(step);
     }
 
     Steps joined;
+    joined.reserve(count);
     for (int end = count; end > 0; end = start[end]) {
         const int first = start[end];
         if (first == end - 1) {

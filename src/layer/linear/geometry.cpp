@@ -116,12 +116,12 @@ graph::Window Geometry::window(int axis, int length, const Margin& margin) const
 
 Windows Geometry::padded_windows(const Shape& in) const {
     const Shape volume = to_volume(in, dims);
+    const int first = pad_begin[2];
+    const bool same = (first == same_upper || first == same_lower) && count_pads(first) == 2 * dims;
     Windows windows;
     for (int axis = 0; axis < 3; ++axis) {
-        Margin margin{std::max(pad_begin[axis], 0), std::max(pad_end[axis], 0)};
-        for (const SamePad rule : {same_upper, same_lower}) {
-            if (count_pads(rule) == 2 * dims) margin = same_margin(axis, volume[axis + 1], rule);
-        }
+        const Margin margin = same ? same_margin(axis, volume[axis + 1], static_cast<SamePad>(first))
+                                   : Margin{std::max(pad_begin[axis], 0), std::max(pad_end[axis], 0)};
         windows[axis] = window(axis, volume[axis + 1], can_pad(in, axis) ? margin : Margin{});
     }
     return windows;

@@ -25,6 +25,9 @@ protected:
 
     int extra_inputs() const { return (has_mask_ ? 1 : 0) + (has_cache_ ? 2 : 0); }
     int data_inputs() const { return input_count - extra_inputs(); }
+    bool has_inputs_of(const AttentionOperator& other) const {
+        return has_mask_ == other.has_mask_ && has_cache_ == other.has_cache_;
+    }
     Arity arity_with(int min_data) const {
         return {min_data + extra_inputs(), 3 + extra_inputs(), 1, has_cache_ ? 3 : 1};
     }

@@ -24,6 +24,11 @@ class Sdpa final : public AttentionOperator {
 
     bool grows(int output) const override { return output > 0; }
 
+    bool is_like(const Operator& other) const override {
+        const auto* twin = dynamic_cast<const Sdpa*>(&other);
+        return twin != nullptr && has_inputs_of(*twin) && scale_ == twin->scale_ && int8_ == twin->int8_;
+    }
+
     Attention attention(int width) const {
         return {scale_ != 0 ? scale_ : 1 / std::sqrt(static_cast<float>(width)), int8_};
     }
