@@ -11,6 +11,16 @@ namespace {
 constexpr int most_compiling_threads = 8;
 constexpr std::size_t argument_count = sizeof(gpu::Arguments) / sizeof(std::uint32_t);
 
+// The usual kernels have a form for float32 alone, which gives the driver much less to read.
+Spirv code_for(const Variant& variant) {
+    const Constants& constants = variant.constants;
+    const int types =
+        constants.input_format | constants.result_format | constants.operand_format | constants.product_type;
+    const Spirv plain =
+        (types & ~gpu::wide) == gpu::type_float32 ? find_shader(format("{}_float32", variant.shader)) : Spirv();
+    return plain.empty() ? find_shader(variant.shader) : plain;
+}
+
 }  // namespace
 
 Pipelines::Pipelines(LogicalDevice& device)
@@ -57,7 +67,7 @@ void Pipelines::pack(const gpu::Arguments& arguments, std::uint32_t* block) cons
 
 Owned<VkPipeline> Pipelines::compile(const Variant& variant) const {
     const std::string action = format("compile the {} shader", variant.shader);
-    const std::vector<std::uint32_t> code = with_bindings(find_shader(variant.shader), variant.bindings);
+    const std::vector<std::uint32_t> code = with_bindings(code_for(variant), variant.bindings);
     const auto module = device_.create(vk().CreateShaderModule, vk().DestroyShaderModule,
                                        {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                         .codeSize = code.size() * sizeof(std::uint32_t),

@@ -27,7 +27,11 @@ FN int divide(int n, Divider by) { return int((multiply_high(uint(n), by.magic) 
 FN int modulo(int n, Divider by) { return n - divide(n, by) * by.value; }
 
 FN int step_of(int slot) { return args.walk.layouts[slot].step; }
+#ifdef FLOAT32_ONLY
+FN int type_of(int format) { return type_float32; }
+#else
 FN int type_of(int format) { return format & (wide - 1); }
+#endif
 
 // Where a row starts.
 FN int locate(int slot, int row) {

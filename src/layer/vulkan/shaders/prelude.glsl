@@ -15,8 +15,13 @@ layout(constant_id = 2) const int operand_format = 0;
 layout(constant_id = 3) const int first_operand = 1;
 layout(constant_id = 4) const int last_operand = 1;
 layout(constant_id = 5) const int most_axes = 1;
+#ifdef FLOAT32_ONLY
+const int product_type = type_float32;
+const bool quantizes = false;
+#else
 layout(constant_id = 6) const int product_type = 0;
 layout(constant_id = 7) const bool quantizes = false;
+#endif
 layout(constant_id = 8) const bool direct = true;
 layout(constant_id = 9) const bool is_split = false;
 layout(constant_id = 10) const int own_count = 8;
