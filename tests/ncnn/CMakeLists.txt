@@ -9,3 +9,4 @@ if(NOT DUNNOCK_SANITIZE)  # whose checks of virtual calls read the type informat
 endif()
 target_link_libraries(ncnn_tests PRIVATE dunnock::ncnn GTest::gtest_main)
 add_test(NAME ncnn_tests COMMAND ncnn_tests --gtest_brief=1)
+set_tests_properties(ncnn_tests PROPERTIES ENVIRONMENT ${shader_cache})

@@ -64,6 +64,23 @@ struct Halves : ncnn::Layer {
 };
 DEFINE_LAYER_CREATOR(Halves)
 
+// Marks which of its two forms ran.
+struct Either : ncnn::Layer {
+    Either() { one_blob_only = support_inplace = true; }
+
+    using Layer::forward, Layer::forward_inplace;
+    int forward(const ncnn::Mat& in, ncnn::Mat& out, const ncnn::Option& /*opt*/) const override {
+        out.create_like(in);
+        out.fill(1.F);
+        return 0;
+    }
+    int forward_inplace(ncnn::Mat& blob, const ncnn::Option& /*opt*/) const override {
+        blob.fill(2.F);
+        return 0;
+    }
+};
+DEFINE_LAYER_CREATOR(Either)
+
 struct Idle : ncnn::Layer {};
 DEFINE_LAYER_CREATOR(Idle)
 
@@ -140,6 +157,15 @@ TEST(NcnnLayer, TakesListsAndMayGiveViews) {
     }
     EXPECT_EQ(values(y), (Floats{0.5, 0.5}));
     EXPECT_EQ(values(z), (Floats{2, 3}));
+}
+
+TEST(NcnnLayer, LightModePrefersToRunInPlace) {
+    ncnn::Net net;
+    net.register_custom_layer("Either", Either_layer_creator);
+    ASSERT_EQ(net.load_param_mem("7767517\n2 2\nInput i 0 1 x\nEither e 1 1 x y\n"), 0);
+    EXPECT_EQ(run(net, counting(ncnn::Mat(1))), Floats{2});
+    net.opt.lightmode = false;
+    EXPECT_EQ(run(net, counting(ncnn::Mat(1))), Floats{1});
 }
 
 TEST(NcnnLayer, FailuresNameTheirCause) {

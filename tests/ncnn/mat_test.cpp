@@ -94,7 +94,7 @@ TEST(NcnnMat, OtherElementsAreStorageThatTheEngineRefuses) {
     EXPECT_EQ(flat.row<double>(0)[10], 0.1);
     EXPECT_EQ(flat.row<double>(0)[11], 5);
 
-    const Mat packed(3, 2, 2, 16u, 4), copy = packed;
+    const Mat packed(3, 2, 2, 16u, 4), copy = packed.clone();
     EXPECT_EQ(copy.elembits(), 32);
     EXPECT_EQ(extents(copy.shape()), (Extents{3, 3, 2, 1, 8, 1}));
 

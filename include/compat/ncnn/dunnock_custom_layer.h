@@ -46,14 +46,14 @@ public:
 
     int forward(const dunnock::Mat& in, dunnock::Mat& out, const dunnock::Option& opt) const override {
         Mat result;
-        const int code = layer_->forward(Mat(in), result, option_for(opt));
+        const int code = run(Mat(in), result, opt);
         out = std::move(result);
         return code;
     }
     int forward(const std::vector<dunnock::Mat>& in, std::vector<dunnock::Mat>& out,
                 const dunnock::Option& opt) const override {
         std::vector<Mat> results(out.size());
-        const int code = layer_->forward(std::vector<Mat>(in.begin(), in.end()), results, option_for(opt));
+        const int code = run(std::vector<Mat>(in.begin(), in.end()), results, opt);
         out.assign(results.begin(), results.end());
         return code;
     }
@@ -62,6 +62,14 @@ private:
     CustomLayer(const Registration& made_by, ncnn::Layer* layer) : made_by_(made_by), layer_(layer) {
         userdata = layer;
         if (layer->userdata == nullptr) layer->userdata = made_by.userdata;
+    }
+
+    // As in ncnn, light mode prefers forward_inplace, which the default forward calls on a copy.
+    template <typename Blobs>
+    int run(const Blobs& in, Blobs& out, const dunnock::Option& of_run) const {
+        const Option opt = option_for(of_run);
+        const bool in_place = layer_->support_inplace && opt.lightmode;
+        return in_place ? layer_->ncnn::Layer::forward(in, out, opt) : layer_->forward(in, out, opt);
     }
 
     int with_flags(int code) {
