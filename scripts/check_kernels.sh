@@ -4,6 +4,7 @@
 source "$(dirname "$0")/common.sh"
 
 need_build_tools binutils
+shopt -s nullglob
 status=0
 for type in Release Debug; do
     build=build/kernels/$type
@@ -13,7 +14,7 @@ for type in Release Debug; do
     for folder in "$build"/src/layer/cpu/CMakeFiles/dunnock_*.dir; do
         tier=$(basename "$folder" .dir)
         tier=${tier#dunnock_}
-        functions=$(nm --demangle --defined-only --extern-only "$folder"/kernels/*.o | grep ' [TW] ')
+        functions=$(nm --demangle --defined-only --extern-only "$folder"/{,__/__/image/}kernels/*.o | grep ' [TW] ')
         if grep -v "dunnock::cpu::$tier::" <<<"$functions"; then
             echo "$type $tier: FAILED: the functions above are shared with other code"
             status=1

@@ -12,11 +12,7 @@ void rotate(const Source& source, const Target& target, int type) {
     const int w = stored.sideways ? source.h : source.w, h = stored.sideways ? source.w : source.h;
     require(target.w == w && target.h == h, "type {} turns {} by {} into {} by {}, but the target is {} by {}", type,
             source.w, source.h, w, h, target.w, target.h);
-    const Source from = stored.flips_rows ? source.upside_down() : source;
-    if (!stored.sideways && !stored.flips_columns) return copy_rows(from, target);
-    const Target to = stored.sideways && stored.flips_columns ? target.upside_down() : target;
-    (stored.sideways ? kernels().transpose : kernels().mirror)(source.channels,
-                                                               {from.data, from.stride, to.data, to.stride, w, h});
+    turn(source, target, stored);
 }
 
 // What to do to each plane of an image.
@@ -42,13 +38,13 @@ void change_pixels(int channels, const Byte* src, int src_w, int src_h, Stride s
     attempt(change.name(), [&] {
         const Source source = checked("source", src, src_w, src_h, channels, src_stride);
         const Target target = checked("target", dst, w, h, channels, stride);
-        std::vector<Byte> room;
+        std::optional<Canvas> room;
         change.apply(apart_from(target, source, room), target);
     });
 }
 
 // Both planes of a frame as one image, which is apart from a target of this many rows.
-const Byte* frame_apart_from(Target target, int rows, const Byte* src, int w, int h, std::vector<Byte>& room) {
+const Byte* frame_apart_from(Target target, int rows, const Byte* src, int w, int h, std::optional<Canvas>& room) {
     Source whole = checked_frame("source", src, w, h).first;
     whole.h += h / 2, target.h = rows;
     return apart_from(target, whole, room).data;
@@ -57,7 +53,7 @@ const Byte* frame_apart_from(Target target, int rows, const Byte* src, int w, in
 void change_frame(const Byte* src, int src_w, int src_h, Byte* dst, int w, int h, Change change) {
     attempt(change.name(), [&] {
         const auto [y, chroma] = checked_frame("target", dst, w, h);
-        std::vector<Byte> room;
+        std::optional<Canvas> room;
         const auto source =
             checked_frame("source", frame_apart_from(y, h + h / 2, src, src_w, src_h, room), src_w, src_h);
         change.apply(source.first, y);
@@ -74,7 +70,7 @@ void frame_to_rgb(const Byte* yuv, int w, int h, Byte* rgb, bool v_first, int sh
     attempt("yuv420sp2rgb", [&] {
         checked_frame("source", yuv, w, h);
         const Target target = checked("target", rgb, w / shrink, h / shrink, 3);
-        std::vector<Byte> room;
+        std::optional<Canvas> room;
         const auto [y, pairs] = checked_frame("source", frame_apart_from(target, target.h, yuv, w, h, room), w, h);
         const Picture frame{y, pairs.data + (v_first ? 1 : 0), pairs.data + (v_first ? 0 : 1), pairs.stride, 2};
         const Kernels& table = kernels();

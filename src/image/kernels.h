@@ -66,6 +66,7 @@ struct Kernels {
     // Truncates and clamps. A fourth plane that is null gives 255.
     void (*from_planes)(int channels, const float* const* planes, Index count, Byte* pixels);
     void (*scale_shift)(float* values, Index count, float scale, float shift);
+    void (*quantize)(const float* values, Index count, float scale, std::int8_t* codes);
     void (*yuv_to_rgb)(int channels, const YuvRow& row, Byte* pixels);  // 3 channels, or at full size 4
 
     // The two passes of a resize. A line has room for one value for each channel, and 4 for 3 channels, in an order

@@ -133,13 +133,14 @@ Mat without_border(const Mat& src, Triple before, Triple after, const Option& op
     return dst;
 }
 
+constexpr int piece = 1 << 14;  // elements that a thread converts at a time
+
 // As in ncnn, `from` says how to read the bits.
 void cast(const Mat& src, Mat& dst, DataType from, DataType to, const Option& opt) {
     derive("cast", src, dst, opt, [&](const Mat& in) {
         require(in.elemsize == size_of(from), "the source is {}, not {}", in.type, from);
         Mat out = allocate(Shape::of(in).as(to));
         const cpu::Kernels& table = cpu::best_kernels();
-        constexpr int piece = 1 << 14;
         const auto total = static_cast<int>(in.total() * in.n);
         share_out(divide_up(total, piece), out, opt, [&](int index) {
             const int first = index * piece, count = std::min(piece, total - first);
@@ -149,6 +150,25 @@ void cast(const Mat& src, Mat& dst, DataType from, DataType to, const Option& op
         });
         return out;
     });
+}
+
+// As in the layer, a vector uses only the first scale.
+Mat quantized(const Mat& src, const Mat& scales, const Option& opt) {
+    const Shape shape = Shape::of(src);
+    const int slices = src.dims > 1 && scales.total() > 1 ? shape[0] : 1;
+    require(src.type == DataType::float32, "the source is {}, not float32", src.type);
+    require(!scales.empty() && scales.type == DataType::float32 && scales.total() >= static_cast<std::size_t>(slices),
+            "the scales are {} of {}, but {} needs 1 or {} of float32", Shape::of(scales), scales.type, shape,
+            shape[0]);
+    Mat dst = allocate(shape.as(DataType::int8));
+    const auto quantize = kernels().quantize;
+    const int length = static_cast<int>(src.total()) / slices, pieces = divide_up(length, piece);
+    share_out(src.n * slices * pieces, dst, opt, [&](int index) {
+        const int slice = index / pieces, within = index % pieces * piece, first = slice * length + within;
+        quantize(src.row(0) + first, std::min(piece, length - within), scales[slice % slices],
+                 dst.row<std::int8_t>(0) + first);
+    });
+    return dst;
 }
 
 // Runs a built-in layer of one input and one output on the cpu back end. Empty weights are left out.
@@ -186,7 +206,7 @@ void interpolate(const char* function, int kind, const Mat& src, Mat& dst, int w
     });
 }
 
-// Each of the three quantising layers has the sizes of its arrays as its first parameters.
+// Dequantize and Requantize have the sizes of their arrays as their first parameters.
 void rescale(const char* function, const char* type, std::initializer_list<Mat> arrays, int activation,
              const Mat& activation_params, const Mat& src, Mat& dst, const Option& opt) {
     derive(function, src, dst, opt, [&](const Mat& in) {
@@ -268,7 +288,8 @@ void cast_bfloat16_to_float32(const Mat& src, Mat& dst, const Option& opt) {
 }
 
 void quantize_to_int8(const Mat& src, Mat& dst, const Mat& scale_data, const Option& opt) {
-    image::rescale("quantize_to_int8", "Quantize", {scale_data}, 0, Mat(), src, dst, opt);
+    image::derive("quantize_to_int8", src, dst, opt,
+                  [&](const Mat& in) { return image::quantized(in, scale_data, opt); });
 }
 
 void dequantize_from_int32(const Mat& src, Mat& dst, const Mat& scale_data, const Mat& bias_data, const Option& opt) {

@@ -15,9 +15,9 @@ Mat planes_from(const Byte* data, int type, int w, int h, Stride stride, Rectang
                 "the region of {} by {} at ({}, {}) is not within the image of {} by {}", roi.w, roi.h, roi.x, roi.y, w,
                 h);
         check_size("target", target_w, target_h);
-        const Source part{whole.row(roi.y) + Index{roi.x} * whole.channels, roi.w, roi.h, whole.channels, whole.stride};
         Mat planes = allocate({channels_of(conversion.to), target_h, target_w});
-        draw({part}, Orientation(1), conversion, nullptr, nullptr, planes, {0, 0, target_w, target_h});
+        draw({whole.part(roi.x, roi.y, roi.w, roi.h)}, Orientation(1), conversion, nullptr, nullptr, planes,
+             {0, 0, target_w, target_h});
         result = std::move(planes);
     });
     return result;
@@ -47,10 +47,9 @@ void pixels_from(const Mat& mat, Byte* data, int type, int w, int h, Stride stri
                 "type {} needs {} planes of float32, but the Mat is {} of {}", type, planes, Shape::of(mat), mat.type);
         const Target target = checked("target", data, w, h, channels, stride);
         if (w == mat.w && h == mat.h) return write_pixels(mat, conversion, target);
-        const Mat bytes = allocate(Shape{mat.h, mat.w, channels}.as(DataType::int8));
-        const Target unscaled = checked("Mat", static_cast<Byte*>(bytes.data), mat.w, mat.h, channels);
-        write_pixels(mat, conversion, unscaled);
-        resize({unscaled.data, mat.w, mat.h, channels, unscaled.stride}, target);
+        const Canvas unscaled(mat.w, mat.h, channels);
+        write_pixels(mat, conversion, unscaled.rows());
+        resize(unscaled.rows().constant(), target);
     });
 }
 

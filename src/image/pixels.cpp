@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "core/limits.h"
+#include "core/shape.h"
 
 namespace dunnock::image {
 namespace {
@@ -44,12 +45,19 @@ void copy_rows(const Source& source, const Target& target) {
     for (int y = 0; y < source.h; ++y) std::memcpy(target.row(y), source.row(y), source.row_bytes());
 }
 
-Source apart_from(const Target& target, const Source& source, std::vector<Byte>& room) {
+Canvas::Canvas(int w, int h, int channels, bool skewed) : rows_{nullptr, w, h, channels, Index{w} * channels} {
+    if (skewed) rows_.stride = (divide_up<Index>(rows_.stride, cache_line) | 1) * Index{cache_line};
+    if (h > PTRDIFF_MAX / rows_.stride) throw std::bad_alloc();
+    memory_ = allocate_bytes(rows_.stride * h);
+    rows_.data = reinterpret_cast<Byte*>(memory_.get());
+}
+
+Source apart_from(const Target& target, const Source& source, std::optional<Canvas>& room) {
     const std::less<const Byte*> before;
     if (!before(source.begin(), target.end()) || !before(target.begin(), source.end())) return source;
-    room.resize(source.row_bytes() * source.h);
-    copy_rows(source, {room.data(), source.w, source.h, source.channels, source.row_bytes()});
-    return {room.data(), source.w, source.h, source.channels, source.row_bytes()};
+    const Target& copy = room.emplace(source.w, source.h, source.channels).rows();
+    copy_rows(source, copy);
+    return copy.constant();
 }
 
 int channels_of(int format) {
@@ -76,6 +84,14 @@ Orientation::Orientation(int exif)
       flips_columns(exif == 2 || exif == 3 || exif == 7 || exif == 8),
       flips_rows(exif == 3 || exif == 4 || exif == 6 || exif == 7) {
     require(exif >= 1 && exif <= 8, "the orientation is {}, but must be one of EXIF's, from 1 to 8", exif);
+}
+
+void turn(const Source& source, const Target& target, Orientation stored) {
+    const Source from = stored.flips_rows ? source.upside_down() : source;
+    if (!stored.sideways && !stored.flips_columns) return copy_rows(from, target);
+    const Target to = stored.sideways && stored.flips_columns ? target.upside_down() : target;
+    const auto kernel = stored.sideways ? kernels().transpose : kernels().mirror;
+    kernel(source.channels, {from.data, from.stride, to.data, to.stride, to.w, to.h});
 }
 
 }  // namespace dunnock::image

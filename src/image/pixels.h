@@ -1,9 +1,10 @@
 #pragma once
 
 #include <optional>
-#include <vector>
+#include <utility>
 
 #include "core/error.h"
+#include "core/memory.h"
 #include "dunnock/image.h"
 #include "image/kernels.h"
 
@@ -26,6 +27,10 @@ struct Rows {
     // The lowest address, and the one past the highest.
     T* begin() const { return row(stride < 0 ? h - 1 : 0); }
     T* end() const { return row(stride < 0 ? 0 : h - 1) + row_bytes(); }
+    Rows part(int x, int y, int width, int height) const {
+        return {row(y) + Index{x} * channels, width, height, channels, stride};
+    }
+    Rows<const T> constant() const { return {data, w, h, channels, stride}; }
     Rows upside_down() const { return {row(h - 1), w, h, channels, -stride}; }
 };
 using Source = Rows<const Byte>;
@@ -53,8 +58,20 @@ Source checked_chroma(const Image& image);
 
 void copy_rows(const Source& source, const Target& target);
 
+// Uninitialised pixels of the library's own.
+class Canvas {
+public:
+    // With `skewed`, rows are an odd number of cache lines apart, so that a column spreads over the whole cache.
+    Canvas(int w, int h, int channels, bool skewed = false);
+    const Target& rows() const { return rows_; }
+
+private:
+    Bytes memory_;
+    Target rows_;
+};
+
 // `source`, or a copy of it in `room` if the target lies over it.
-Source apart_from(const Target& target, const Source& source, std::vector<Byte>& room);
+Source apart_from(const Target& target, const Source& source, std::optional<Canvas>& room);
 
 // The bytes of a pixel in a plain format; fails for any other number.
 int channels_of(int format);
@@ -72,9 +89,13 @@ struct Conversion {
 // How an image is stored, given its EXIF orientation: the upright picture, perhaps transposed, then flipped.
 struct Orientation {
     explicit Orientation(int exif);
+    bool is_upright() const { return !sideways && !flips_columns && !flips_rows; }
 
     bool sideways, flips_columns, flips_rows;
 };
+
+// The target has the upright size.
+void turn(const Source& source, const Target& target, Orientation stored);
 
 // Runs the work of a public function. A failure is logged under the function's name.
 template <typename Work>

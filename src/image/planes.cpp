@@ -43,24 +43,31 @@ private:
     Index pitch_;
 };
 
-Byte* bytes_of(const Bytes& memory) { return reinterpret_cast<Byte*>(memory.get()); }
-
-// The resizer gives columns, which are kept as bytes and transposed a few rows at a time.
-void draw_sideways(Resizer& resizer, const PlaneWriter& writer, Index w, Index h) {
-    constexpr Index band = 16;
-    const int channels = resizer.padded_channels();
-    // An odd number of cache lines, so that the columns do not compete for the same few places in the cache.
-    const Index column_bytes = (divide_up<Index>(h * channels, cache_line) | 1) * Index{cache_line},
-                row_bytes = w * channels;
-    const Bytes memory = allocate_bytes(static_cast<std::size_t>(w) * column_bytes + band * row_bytes);
-    Byte *columns = bytes_of(memory), *rows = columns + w * column_bytes;
-    for (int x = 0; x < w; ++x) resizer.line(x, channels, columns + x * column_bytes);
-    const Kernels& table = kernels();
-    for (Index first = 0; first < h; first += band) {
-        const Index count = std::min(band, h - first);
-        table.transpose(channels, {columns + first * channels, column_bytes, rows, row_bytes, w, count});
-        for (Index y = 0; y < count; ++y) writer.write(first + y, channels, rows + y * row_bytes, w);
+// Turns a few rows upright at a time, so that they are still in cache when they are written.
+void write_turned(const Source& stored, Orientation orientation, const PlaneWriter& writer) {
+    const int w = orientation.sideways ? stored.h : stored.w, h = orientation.sideways ? stored.w : stored.h;
+    const int band = std::min(h, 16);
+    const bool backwards = orientation.sideways ? orientation.flips_columns : orientation.flips_rows;
+    const Canvas upright(w, band, stored.channels, true);
+    for (int next = 0; next < h; next += band) {
+        const int first = std::min(next, h - band), start = backwards ? h - band - first : first;
+        turn(orientation.sideways ? stored.part(start, 0, band, w) : stored.part(0, start, w, band), upright.rows(),
+             orientation);
+        for (int y = next - first; y < band; ++y) writer.write(first + y, stored.channels, upright.rows().row(y), w);
     }
+}
+
+// Writes the w by h pixels that make_line(y, out) gives, once they are upright. Those that must be turned are kept as
+// bytes.
+template <typename MakeLine>
+void write_lines(int w, int h, int channels, Orientation orientation, const PlaneWriter& writer, MakeLine make_line) {
+    const bool direct = orientation.is_upright();
+    const Canvas lines(w, direct ? 1 : h, channels, true);
+    for (int y = 0; y < h; ++y) {
+        make_line(y, lines.rows().row(direct ? 0 : y));
+        if (direct) writer.write(y, channels, lines.rows().data, w);
+    }
+    if (!direct) write_turned(lines.rows().constant(), orientation, writer);
 }
 
 }  // namespace
@@ -80,27 +87,21 @@ void draw(const Picture& picture, Orientation orientation, Conversion conversion
           Mat& planes, Rectangle area) {
     const PlaneWriter writer(conversion, mean, norm, planes, area);
     const Source& pixels = picture.pixels;
-    const bool as_stored = pixels.w == area.w && pixels.h == area.h && !orientation.sideways &&
-                           !orientation.flips_columns && !orientation.flips_rows;
-    if (as_stored && !picture.is_yuv()) {
-        const int run = pixels.dense() && area.w == planes.w ? area.h : 1;
-        for (int y = 0; y < area.h; y += run) writer.write(y, pixels.channels, pixels.row(y), Index{area.w} * run);
-        return;
-    }
-    const Bytes row = allocate_bytes(std::size_t{4} * area.w);
-    if (as_stored) {
-        const Kernels& table = kernels();
-        for (int y = 0; y < area.h; ++y) {
-            table.yuv_to_rgb(4, picture.yuv_row(y), bytes_of(row));
-            writer.write(y, 4, bytes_of(row), area.w);
-        }
-        return;
-    }
-    Resizer resizer(picture, orientation, area.w, area.h);
-    if (orientation.sideways) return draw_sideways(resizer, writer, area.w, area.h);
-    for (int y = 0; y < area.h; ++y) {
-        resizer.line(y, resizer.padded_channels(), bytes_of(row));
-        writer.write(y, resizer.padded_channels(), bytes_of(row), area.w);
+    const int w = orientation.sideways ? area.h : area.w, h = orientation.sideways ? area.w : area.h;
+    if (pixels.w != w || pixels.h != h) {
+        Resizer resizer(picture, orientation, area.w, area.h);
+        const int channels = resizer.padded_channels();
+        // The resizer has done the flips, which leaves a plain transpose at most.
+        write_lines(w, h, channels, Orientation(orientation.sideways ? 5 : 1), writer,
+                    [&](int y, Byte* out) { resizer.line(y, channels, out); });
+    } else if (picture.is_yuv()) {
+        const auto convert = kernels().yuv_to_rgb;
+        write_lines(w, h, 4, orientation, writer, [&](int y, Byte* out) { convert(4, picture.yuv_row(y), out); });
+    } else if (!orientation.is_upright()) {
+        write_turned(pixels, orientation, writer);
+    } else {
+        const int run = pixels.dense() && w == planes.w ? h : 1;
+        for (int y = 0; y < h; y += run) writer.write(y, pixels.channels, pixels.row(y), Index{w} * run);
     }
 }
 

@@ -6,6 +6,7 @@
 #include <complex>
 #include <cstring>
 #include <numbers>
+#include <vector>
 
 #include "dunnock/image.h"
 

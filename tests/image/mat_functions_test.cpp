@@ -15,7 +15,7 @@ Mat by_layer(const char* type, std::initializer_list<std::pair<int, int>> intege
     EXPECT_EQ(layer->load_param(params), 0);
     EXPECT_EQ(layer->load_model(ModelBinFromMatArray(weights.data())), 0);
     std::vector<Mat> out(1);
-    EXPECT_EQ(layer->forward({in}, out, Option()), 0);
+    EXPECT_EQ(layer->forward({in}, out, option_for(Backend::reference, 1)), 0);
     return out[0];
 }
 

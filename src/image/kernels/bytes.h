@@ -25,6 +25,7 @@ using HalfOctets = VectorOf<Byte, vector_bytes / 2>::Type;
 using Shorts = VectorOf<std::int16_t>::Type;
 using UnsignedShorts = VectorOf<std::uint16_t>::Type;
 using Longs = VectorOf<std::uint64_t>::Type;
+using Register = VectorOf<long long>::Type;  // what x86's intrinsics take
 
 template <typename To, typename From>
 DUNNOCK_INLINE To as(From from) {
@@ -94,7 +95,6 @@ DUNNOCK_INLINE Shorts joined_bytes(Shorts low, Shorts high) { return low | as<Sh
 // (a * b) >> 16
 DUNNOCK_INLINE Shorts high_product(Shorts a, Shorts b) {
 #if defined(__SSE2__)
-    using Register = VectorOf<long long>::Type;
     return as<Shorts>(DUNNOCK_X86(mulhi_epi16)(as<Register>(a), as<Register>(b)));
 #elif defined(__ARM_NEON)
     return as<Shorts>(vqdmulhq_s16(as<int16x8_t>(a), as<int16x8_t>(b))) >> 1;
@@ -159,7 +159,9 @@ DUNNOCK_INLINE void store_pixels(Byte* to, Words pixels, Index left) {
     }
 }
 
-void add_colour(image::Kernels& kernels);
+void add_planes(image::Kernels& kernels);
+void add_floats(image::Kernels& kernels);
+void add_yuv(image::Kernels& kernels);
 void add_blends(image::Kernels& kernels);
 void add_turns(image::Kernels& kernels);
 

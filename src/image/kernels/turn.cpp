@@ -35,7 +35,20 @@ void turn_by_pixel(int channels, const Turn t, Index step) {
     }
 }
 
-constexpr int reversed(int lane, int count) { return count - 1 - lane; }
+constexpr int opposite_lane(int lane, int count) { return count - 1 - lane; }
+
+// Narrow lanes swap within wider ones where bytes cannot be shuffled.
+template <typename Vector>
+DUNNOCK_INLINE Vector reversed(Vector x) {
+#if defined(__SSE2__) && !defined(__SSSE3__)
+    if constexpr (sizeof x[0] < 4) {
+        constexpr int bits = 8 * sizeof x[0];
+        const auto pairs = as<std::conditional_t<bits == 8, UnsignedShorts, Words>>(x);
+        return as<Vector>(reversed(pairs << bits | pairs >> bits));
+    }
+#endif
+    return pick<opposite_lane>(x, x);
+}
 
 template <int Channels>
 void mirror(const Turn t) {
@@ -48,7 +61,7 @@ void mirror(const Turn t) {
     for (Index y = 0; y < t.h; ++y) {
         const auto flip = [&](Index at) DUNNOCK_INLINE_LAMBDA {
             const auto run = R::load(t.in + y * t.in_stride + last - at);
-            R::store(t.out + y * t.out_stride + at, pick<reversed>(run, run));
+            R::store(t.out + y * t.out_stride + at, reversed(run));
         };
         for (Index at = 0; at < last; at += R::pixels * Channels) flip(at);
         flip(last);
