@@ -15,12 +15,22 @@ constexpr int array_key = -23300, string_key = -23400;
 // Ids that mean the same on every layer.
 constexpr int shape_hints_id = 30, featmask_id = 31;
 
+// A parameter of a text graph, as it stands on either side of the '='.
+struct Spelling {
+    int key = 0;
+    std::string value;
+
+    bool is_counted_array() const { return key < 0; }
+    int id() const { return is_counted_array() ? array_key - key : key; }
+};
+
 struct LayerLine {
     std::string type, name;
     int type_index = -1;  // in a binary graph
     int line = 0;         // in a text graph
     std::vector<int> inputs, outputs;
     ParamDict params;
+    std::vector<Spelling> spellings;  // only on request
 };
 
 // What a graph file says, before any layer has interpreted it.
@@ -37,7 +47,7 @@ struct GraphFile {
     std::string locate(const LayerLine& layer) const;
 };
 
-GraphFile read_text_graph(std::string_view text, const std::string& source);
+GraphFile read_text_graph(std::string_view text, const std::string& source, bool keep_spellings = false);
 GraphFile read_binary_graph(const DataReader& reader, const std::string& source);
 
 // The name of a built-in type's number, or null.

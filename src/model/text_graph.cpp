@@ -62,7 +62,8 @@ private:
 class TextParser {
 public:
     // The format lets a layer span lines or share one, but a mistake can only be pinned down by assuming it does not.
-    TextParser(std::string_view text, bool free_form) : cursor_(text), size_(text.size()), free_form_(free_form) {}
+    TextParser(std::string_view text, bool free_form, bool keep_spellings)
+        : cursor_(text), size_(text.size()), free_form_(free_form), keep_spellings_(keep_spellings) {}
 
     GraphFile parse(const std::string& source) {
         graph_.source = source;
@@ -117,7 +118,7 @@ private:
                         inputs, outputs, i);
                 (i < inputs ? layer.inputs : layer.outputs).push_back(blob(name, i >= inputs));
             }
-            while (key_of(cursor_.peek())) parameter(layer.params);
+            while (key_of(cursor_.peek())) parameter(layer);
             const std::string_view stray = free_form_ ? std::string_view() : cursor_.peek(false);
             if (!stray.empty()) {
                 fail("expected a parameter such as 0=1 after its {} blobs, but found {}", inputs + outputs,
@@ -137,15 +138,19 @@ private:
         return fresh;
     }
 
-    void parameter(ParamDict& params) {
+    void parameter(LayerLine& layer) {
+        ParamDict& params = layer.params;
         const std::string_view token = cursor_.token();
         const int key = key_of(token).value_or(-1);
         const std::string_view value = token.substr(token.find('=') + 1);
+        if (keep_spellings_) layer.spellings.push_back({key, std::string(value)});
         if (key <= array_key && key > array_key - ParamDict::max_ids) return counted(params, array_key - key, value);
         require(key >= 0 && key < ParamDict::max_ids,
                 "{} is not a parameter id, which is from 0 to 31, or from -23300 to -23331 for an array", key);
-        if (value.starts_with('"')) return params.set(key, std::string(cursor_.quoted(value)));
-        params.set_spelled(key, std::string(value));
+        if (!value.starts_with('"')) return params.set_spelled(key, std::string(value));
+        const std::string text(cursor_.quoted(value));
+        params.set(key, text);
+        if (keep_spellings_) layer.spellings.back().value = '"' + text + '"';
     }
 
     static void counted(ParamDict& params, int id, std::string_view value) {
@@ -162,7 +167,7 @@ private:
 
     Cursor cursor_;
     std::size_t size_;
-    bool free_form_;
+    bool free_form_, keep_spellings_;
     GraphFile graph_;
     std::unordered_map<std::string_view, int> first_blob_;
 };
@@ -184,7 +189,7 @@ void check_magic(std::string_view text, const std::string& source) {
 
 }  // namespace
 
-GraphFile read_text_graph(std::string_view text, const std::string& source) {
+GraphFile read_text_graph(std::string_view text, const std::string& source, bool keep_spellings) {
     require(text.size() <= limits::graph_bytes, "{}: a graph file is limited to {} bytes", source, limits::graph_bytes);
     const std::size_t mark = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
     text.remove_prefix(mark);
@@ -193,10 +198,10 @@ GraphFile read_text_graph(std::string_view text, const std::string& source) {
 
     GraphFile graph;
     try {
-        graph = TextParser(text, false).parse(source);
+        graph = TextParser(text, false, keep_spellings).parse(source);
     } catch (const Error& by_lines) {
         try {
-            graph = TextParser(text, true).parse(source);
+            graph = TextParser(text, true, keep_spellings).parse(source);
         } catch (const Error&) {
             throw by_lines;
         }

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include "dunnock/mat.h"
+#include "model/spelled_params.h"
+
+// A whole model in memory, to be read, changed and written back as plain ncnn files. Failures are thrown as Error.
+namespace dunnock::edit {
+
+enum class Storage : std::uint8_t {
+    raw,     // float32 with no tag
+    tagged,  // float32, float16 or int8, after the tag of its type
+    packed,  // block-quantised codes, as int8 with no tag
+};
+
+struct Array {
+    Storage storage = Storage::raw;
+    // In the file's order and type; `converted` gives float32. A codebook is read as the float32 that it stands for.
+    // Copies of a model share these, so assign a new Mat instead of writing into one.
+    Mat values;
+};
+
+struct EditableLayer {
+    std::string type, name;
+    std::vector<int> inputs, outputs;  // indices of EditableModel::blobs
+    SpelledParams params;
+    std::vector<Array> arrays;  // in the file's order
+
+    bool is_custom() const;
+};
+
+struct EditableModel {
+    std::vector<EditableLayer> layers;  // each after those that it reads from
+    // Names. Those that no layer lists are not written, so the indices may differ from a Net's after a change.
+    std::vector<std::string> blobs;
+    // What the weight file holds after the last array, such as the weights of a final custom layer.
+    std::string trailing_bytes;
+    // The last layers, which the header does not count: Dunnock loads them and ncnn does not.
+    std::size_t uncounted_layers = 0;
+};
+
+// From a text graph and its weights, by UTF-8 paths. A model without weights may have an empty `weights_path`.
+// Fails if the weights of a custom layer hide where those of later layers start.
+EditableModel read_model(const std::string& graph_path, const std::string& weights_path);
+// The two steps of read_model.
+EditableModel read_graph(const std::string& path);
+void read_weights(EditableModel& model, const DataReader& source);
+
+// The .param.
+std::string graph_text(const EditableModel& model);
+// The .bin. First checks that each layer has just the arrays that its parameters ask for.
+void write_weights(const EditableModel& model, std::ostream& out);
+
+}  // namespace dunnock::edit

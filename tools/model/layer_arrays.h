@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "model/editable_model.h"
+
+namespace dunnock::edit {
+
+using ArraySource = std::function<Mat(Storage storage, std::int64_t count)>;
+
+// Asks `source` for each array that the layer's parameters call for, in the file's order. The engine's own layer does
+// the asking, so it also refuses bad parameters and types. A custom layer asks for nothing.
+void ask_for_arrays(const EditableLayer& layer, const ArraySource& source);
+
+// "layer 'conv1' of type 'Convolution'"
+std::string describe(const EditableLayer& layer);
+
+}  // namespace dunnock::edit
