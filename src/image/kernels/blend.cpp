@@ -119,15 +119,19 @@ void blend_sideways(const RowTaps taps, const Byte* first, const Byte* second, W
 
 constexpr int even_lane(int lane, int /*count*/) { return 2 * lane; }
 
+// The fraction of each pixel's coordinate in 32768ths, for pixels of two shorts and of one.
+DUNNOCK_INLINE Shorts fractions(const Words (&at)[1]) {
+    const Words low = (at[0] & 1023) << 5;
+    return as<Shorts>(low | low << 16);
+}
+DUNNOCK_INLINE Shorts fractions(const Words (&at)[2]) {
+    return (pick<even_lane>(as<Shorts>(at[0]), as<Shorts>(at[1])) & 1023) << 5;
+}
+
 template <int Channels>
 void warp(const image::WarpRun run, Byte* pixels) {
     using L = Layout<Channels>;
     constexpr int vectors = L::pixels / lanes;
-    // The fraction of each pixel's coordinate, in 32768ths.
-    const auto fractions = [](const Words(&at)[vectors]) DUNNOCK_INLINE_LAMBDA {
-        const Words first = (at[0] & 1023) << 5, last = (at[vectors - 1] & 1023) << 5;
-        return vectors == 1 ? as<Shorts>(first | first << 16) : pick<even_lane>(as<Shorts>(first), as<Shorts>(last));
-    };
     for (Index next = 0; next < run.count; next += L::pixels) {
         const Index i = least(next, run.count - L::pixels);
         Words x[vectors], y[vectors];

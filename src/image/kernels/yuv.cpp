@@ -13,7 +13,7 @@ constexpr int zipped_nearby(int lane, int count) {
     return lane - within + (Half * group + within) / 2 + within % 2 * count;
 }
 // Deals words to the groups of 16 bytes in turn, so that such zips leave them in order.
-constexpr int dealt_word(int lane, int count) { return lane % 4 * (count / 4) + lane / 4; }
+[[maybe_unused]] constexpr int dealt_word(int lane, int count) { return lane % 4 * (count / 4) + lane / 4; }
 
 // Clamps both to 0..255, and takes a byte from each in turn.
 DUNNOCK_INLINE Octets clamped(Shorts even, Shorts odd) {
@@ -86,7 +86,9 @@ void convert_blocks(const YuvRow row, Byte* pixels) {
     }
 }
 
-constexpr int unzipped_byte(int lane, int count) { return lane % (count / 2) * 2 + lane / (count / 2); }
+[[maybe_unused]] constexpr int unzipped_byte(int lane, int count) {
+    return lane % (count / 2) * 2 + lane / (count / 2);
+}
 
 // As `clamped`, but all of the first and then all of the second.
 DUNNOCK_INLINE Octets clamped_in_order(Shorts first, Shorts second) {
