@@ -5,7 +5,6 @@
 
 #include "core/convert.h"
 #include "core/limits.h"
-#include "layer/cpu/backend.h"
 
 namespace dunnock {
 
@@ -161,10 +160,17 @@ Mat Session::hand_over(int blob, bool raw, bool may_forget) {
 }
 
 Mat Session::widened(const Mat& mat) const {
-    if (mat.elemsize == 4 || mat.empty()) return mat;
-    if (option.backend == Backend::reference) return converted(mat);
-    Mat floats = runtime_->pool().allocate(Shape::of(mat).as(DataType::float32));
-    cpu::widen(mat, floats);
+    constexpr std::size_t worth_a_plan = 8192;
+    if (mat.elemsize == 4) return mat;
+    if (mat.total() * mat.n < worth_a_plan || !plans_on_host()) return converted(mat);
+    // A plan has the best kernels, and each of its threads reads what it wrote.
+    const Shape shape = Shape::of(mat);
+    const auto count = static_cast<int>(shape.count() * shape.batch);
+    Builder builder;
+    builder.keep(builder.cast(builder.input(graph::View::dense(Shape{count}.as(mat.type)), count), DataType::float32));
+    const graph::Graph graph = std::move(builder).finish();
+    Mat floats = runtime_->pool().allocate(shape.as(DataType::float32));
+    runtime_->backend(option)->compile(graph, option)->run({&mat, 1}, {&floats, 1}, nullptr);
     return floats;
 }
 

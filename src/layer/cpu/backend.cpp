@@ -132,9 +132,4 @@ private:
 
 std::unique_ptr<graph::Backend> create_backend() { return std::make_unique<CpuBackend>(); }
 
-void widen(const Mat& mat, Mat& floats) {
-    const std::span<float> all = elements(floats);
-    best_kernels().widen(mat.type, {mat.data, 0}, {all.data(), 0}, 1, static_cast<int>(all.size()));
-}
-
 }  // namespace dunnock::cpu

@@ -28,8 +28,18 @@ void run_chain(const Kernels& kernels, const Node& node, std::span<const Link> l
         columns *= std::exchange(rows, 1);
     }
 
-    alignas(cache_line) float start_buffer[piece_floats], operand_buffer[piece_floats], running[piece_floats];
     const DataType out_type = node.outputs[0].type;
+    // A conversion from or to dense floats needs no buffer.
+    if (links.empty() && out.stride == 1 && out_type == DataType::float32) {
+        return kernels.widen(start_type, operands[0], {static_cast<float*>(out.data), out.pitch},
+                             static_cast<int>(rows), static_cast<int>(columns));
+    }
+    if (links.empty() && operands[0].stride == 1 && start_type == DataType::float32) {
+        return kernels.narrow(out_type, {static_cast<const float*>(operands[0].data), operands[0].pitch}, out,
+                              static_cast<int>(rows), static_cast<int>(columns));
+    }
+
+    alignas(cache_line) float start_buffer[piece_floats], operand_buffer[piece_floats], running[piece_floats];
     const bool writes_directly = out_type == DataType::float32 && out.stride == 1 && !links.empty();
     const Index most_columns = std::min(columns, piece_floats), most_rows = piece_floats / most_columns;
     for (Index row = 0; row < rows; row += most_rows) {
