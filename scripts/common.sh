@@ -25,7 +25,7 @@ need_packages() {
 
 need_build_tools() {
     need_packages g++ cmake ninja-build ccache libcli11-dev libfmt-dev nlohmann-json3-dev libstb-dev \
-        libvulkan-dev glslang-tools spirv-tools "$@"
+        libpng-dev libjpeg-dev libexif-dev libvulkan-dev glslang-tools spirv-tools "$@"
 }
 
 need_clang() {

@@ -11,4 +11,7 @@ else()
 endif()
 # CLI11 is slow to optimise, and gains nothing from it.
 set_source_files_properties(run_cases.cpp PROPERTIES COMPILE_OPTIONS ${as_gcc}-O0)
-add_subdirectory(model)
+
+if(DUNNOCK_BUILD_TOOLS)
+    add_subdirectory(cli)
+endif()

@@ -1,5 +1,0 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(dunnock_edit STATIC EXCLUDE_FROM_ALL ${sources})
-dunnock_compile_by_folder(dunnock_edit)
-target_include_directories(dunnock_edit PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tools)
-target_link_libraries(dunnock_edit PUBLIC dunnock_internal)
