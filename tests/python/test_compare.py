@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from benchmark.compare import layers, llm
+from benchmark.compare import images, layers, llm
 from benchmark.compare.isolate import Failure, isolated
 from benchmark.compare.measure import Figures
 from benchmark.compare.race import Row, check
@@ -97,3 +97,8 @@ def test_decode_is_set_against_the_bandwidth_of_its_own_turn():
     cells = llm.row("fp16", 32, 800_000_000 - cache_bytes, ours, [llm.Times(60, 30, 1)])
     assert cells == ["fp16, 32 tokens", "30.0", "60.0", "2.00x", "20.0", "30.0", "1.50x", "80% of 50 GB/s"]
     assert llm.row("fp16", 32, 1, ours, [])[1:4] == ["30.0", "too slow", ""]
+
+
+def test_both_sides_of_each_image_case_give_the_same_values():
+    for pair in [images.letterbox_pair(160, 120, 96, camera, 1) for camera in (False, True)] + [*images.pixel_pairs()]:
+        check(images.values(pair.ours), images.values(pair.theirs), pair.tolerance)

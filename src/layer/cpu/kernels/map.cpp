@@ -105,6 +105,11 @@ DUNNOCK_INLINE void store_float16([[maybe_unused]] void* to, [[maybe_unused]] Ve
 }
 
 void narrow(DataType type, Block<const float> in, Block<void> out, int rows, int columns) {
+    if (type == DataType::float16 && out.stride == 1 && rows == 1 && columns % lanes == 0 && narrows_to_float16) {
+        for (Index i = 0; i < columns; i += lanes)
+            store_float16(static_cast<std::uint16_t*>(out.data) + i, load(in.data + i));
+        return;
+    }
     for_each_vector(rows, columns, [&](Index row, Index i, Part part) DUNNOCK_INLINE_LAMBDA {
         const Index first = row * out.pitch + i * out.stride;
         const Vec x = load(in.data + row * in.pitch + i, part);
