@@ -1,5 +1,4 @@
-#include <cmath>
-
+#include "core/growing.h"
 #include "core/shape.h"
 #include "dunnock/image.h"
 #include "image/planes.h"
@@ -52,7 +51,7 @@ void fill_border(Mat& planes, const Placement& place, const LetterboxOption& opt
 
 bool can_reuse(const Mat& tensor, const Shape& shape) {
     return !tensor.empty() && Shape::of(tensor) == shape && tensor.type == DataType::float32 && tensor.n == 1 &&
-           (tensor.refcount == nullptr || __atomic_load_n(tensor.refcount, __ATOMIC_ACQUIRE) == 1);
+           !has_gaps(tensor) && (tensor.refcount == nullptr || __atomic_load_n(tensor.refcount, __ATOMIC_ACQUIRE) == 1);
 }
 
 }  // namespace

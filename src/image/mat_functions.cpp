@@ -31,10 +31,13 @@ void derive(const char* function, const Mat& src, Mat& dst, const Option& opt, W
     if (status != Status::ok && &dst != &src) dst.release();
 }
 
-// Calls work(0) to work(count - 1), with threads if the result is large enough to repay waking them.
+// A small Mat does not repay waking threads.
+int threads_for(const Mat& mat, const Option& opt) { return mat.total() * mat.n < 1 << 16 ? 1 : opt.num_threads; }
+
+// Calls work(0) to work(count - 1).
 template <typename Work>
 void share_out(int count, const Mat& result, const Option& opt, const Work& work) {
-    if (opt.num_threads == 1 || result.total() * result.n < 1 << 16) {
+    if (threads_for(result, opt) == 1) {
         for (int i = 0; i < count; ++i) work(i);
         return;
     }
@@ -192,7 +195,9 @@ Mat planned(const char* type, const ParamDict& params, std::vector<Mat> weights,
     builder.keep_dense(out);
     graph::Graph graph = std::move(builder).finish();
     graph::optimize(graph);
-    cpu::create_backend()->compile(graph, opt)->run({&src, 1}, {&dst, 1}, nullptr);
+    Option option = opt;
+    option.num_threads = threads_for(dst, opt);
+    cpu::create_backend()->compile(graph, option)->run({&src, 1}, {&dst, 1}, nullptr);
     return dst;
 }
 

@@ -1,5 +1,6 @@
 // The members of Mat that deal with pixels.
 #include "core/shape.h"
+#include "core/unpacked.h"
 #include "image/planes.h"
 
 namespace dunnock {
@@ -45,6 +46,7 @@ void pixels_from(const Mat& mat, Byte* data, int type, int w, int h, Stride stri
                 planes);
         require(!mat.empty() && mat.type == DataType::float32 && mat.d == 1 && mat.c >= planes,
                 "type {} needs {} planes of float32, but the Mat is {} of {}", type, planes, Shape::of(mat), mat.type);
+        require_unpacked(mat);
         const Target target = checked("target", data, w, h, channels, stride);
         if (w == mat.w && h == mat.h) return write_pixels(mat, conversion, target);
         const Canvas unscaled(mat.w, mat.h, channels);
@@ -115,6 +117,7 @@ void Mat::substract_mean_normalize(const float* mean, const float* norm) {
     if (empty()) return;
     image::attempt("substract_mean_normalize", [&] {
         require(type == DataType::float32, "only a float32 Mat can be normalised, not {}", type);
+        require_unpacked(*this);
         const image::Kernels& kernels = image::kernels();
         for (int plane = 0; plane < n * c; ++plane) {
             const image::Normalizer normalizer(mean, norm, plane % c);
