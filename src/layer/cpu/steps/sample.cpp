@@ -38,7 +38,7 @@ public:
             taps.strides[axis] = image[3 - axis].stride;
         }
         const Index pixels = count_of(out, 4);
-        const auto& [from, to] = pixels_;
+        const View &from = pixels_[0], &to = pixels_[1];
         const Index period = to.rank > 1 ? to.last().extent : 1;
         for_each_piece(part_of(pixels, share, shares), period, period, [&](Range row) {
             for (Range run{row.begin, 0}; run.begin < row.end; run.begin = run.end) {
