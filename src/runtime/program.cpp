@@ -1,8 +1,8 @@
 #include "runtime/program.h"
 
-#include <memory_resource>
 #include <unordered_map>
 
+#include "core/bump.h"
 #include "graph/passes/passes.h"
 
 namespace dunnock {
@@ -38,8 +38,10 @@ public:
     }
 
     Builder builder;
-    std::pmr::monotonic_buffer_resource memory;
-    std::pmr::unordered_map<int, Value> values{&memory};  // by blob
+    BumpMemory memory;
+    // By blob.
+    std::unordered_map<int, Value, std::hash<int>, std::equal_to<>, BumpAllocator<std::pair<const int, Value>>> values{
+        &memory};
 
 private:
     void lower(const Operator& op) {

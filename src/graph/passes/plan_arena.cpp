@@ -1,11 +1,14 @@
 #include <map>
-#include <memory_resource>
 #include <set>
 
+#include "core/bump.h"
 #include "graph/passes/passes.h"
 
 namespace dunnock::graph {
 namespace {
+
+using Pair = std::pair<std::size_t, std::size_t>;
+using EntryAllocator = BumpAllocator<std::pair<const std::size_t, std::size_t>>;
 
 // Hands out ranges of an arena that grows at its end: the tightest gap that fits, the lowest among equals.
 class Ranges {
@@ -43,7 +46,7 @@ public:
     std::size_t peak() const { return peak_; }
 
 private:
-    using Gaps = std::pmr::map<std::size_t, std::size_t>;
+    using Gaps = std::map<std::size_t, std::size_t, std::less<>, EntryAllocator>;
 
     void add(std::size_t offset, std::size_t size) {
         by_offset_.emplace(offset, size);
@@ -54,9 +57,9 @@ private:
         return by_offset_.erase(gap);
     }
 
-    std::pmr::monotonic_buffer_resource memory_;
+    BumpMemory memory_;
     Gaps by_offset_{&memory_};
-    std::pmr::set<std::pair<std::size_t, std::size_t>> by_size_{&memory_};
+    std::set<Pair, std::less<>, BumpAllocator<Pair>> by_size_{&memory_};
     std::size_t end_ = 0, peak_ = 0;
 };
 
@@ -88,8 +91,8 @@ public:
 
 private:
     Ranges ranges_;
-    std::pmr::monotonic_buffer_resource memory_;
-    std::pmr::multimap<std::size_t, std::size_t> kept_{&memory_};  // offsets by size
+    BumpMemory memory_;
+    std::multimap<std::size_t, std::size_t, std::less<>, EntryAllocator> kept_{&memory_};  // offsets by size
     std::size_t spare_, kept_bytes_ = 0;
 };
 
