@@ -5,6 +5,9 @@ list(FILTER sources EXCLUDE REGEX "/(image/kernels|layer/(cpu/kernels|cuda|vulka
 if(NOT WIN32)
     list(FILTER sources EXCLUDE REGEX "/windows/[a-z_]+\\.cpp$")
 endif()
+if(NOT ANDROID)
+    list(FILTER sources EXCLUDE REGEX "/src/android/[a-z_]+\\.cpp$")
+endif()
 
 add_library(dunnock ${sources})
 add_library(dunnock::dunnock ALIAS dunnock)
@@ -12,6 +15,11 @@ dunnock_compile_by_folder(dunnock)
 target_include_directories(dunnock PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_compile_features(dunnock INTERFACE cxx_std_17)
 target_link_libraries(dunnock PRIVATE OpenMP::OpenMP_CXX)
+if(ANDROID)
+    target_link_libraries(dunnock PUBLIC android jnigraphics log)
+    # FindOpenMP names libomp.so, which Android does not ship.
+    set_target_properties(OpenMP::OpenMP_CXX PROPERTIES INTERFACE_LINK_LIBRARIES "-fopenmp;-static-openmp")
+endif()
 
 # Outside the kernels little of the code is hot. gcc's -Os would slow loops and parsing too, so these only stop it from
 # copying and padding code.

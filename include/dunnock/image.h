@@ -62,6 +62,11 @@ struct DUNNOCK_API Placement {
 // substract_mean_normalize give in turn. `tensor` is reused if it has the right shape and no other Mat shares it.
 DUNNOCK_API Status letterbox(const Image& image, const LetterboxOption& option, Mat& tensor,
                              Placement* placement = nullptr);
+#ifdef __ANDROID__
+// The same for an ARGB_8888 or ALPHA_8 Bitmap.
+DUNNOCK_API Status letterbox(JNIEnv* env, jobject bitmap, const LetterboxOption& option, Mat& tensor,
+                             Placement* placement = nullptr);
+#endif
 
 // Each of these has a form for 1 to 4 channels, with and without strides. The target may lie over the source.
 // - resize_bilinear_cN

@@ -6,6 +6,8 @@
 #include <new>
 #include <sstream>
 
+#include "android/process.h"
+
 namespace dunnock {
 namespace {
 
@@ -55,6 +57,9 @@ void log(LogLevel level, const std::string& message) {
     if (const LogHandler handler = log_handler) {
         handler(level, message.c_str());
     } else {
+#ifdef __ANDROID__
+        android::write_to_logcat(level, message.c_str());
+#endif
         std::fprintf(stderr, "dunnock: %s: %s\n", level == LogLevel::error ? "error" : "warning", message.c_str());
     }
 }

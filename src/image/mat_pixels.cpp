@@ -37,8 +37,10 @@ void write_pixels(const Mat& mat, Conversion conversion, const Target& target) {
     }
 }
 
-void pixels_from(const Mat& mat, Byte* data, int type, int w, int h, Stride stride) {
-    attempt("to_pixels", [&] {
+}  // namespace
+
+Status pixels_from(const Mat& mat, Byte* data, int type, int w, int h, Stride stride) {
+    return attempt("to_pixels", [&] {
         const Conversion conversion = Conversion::of(type);
         const int planes = channels_of(conversion.from), channels = channels_of(conversion.to);
         require(planes == channels || channels == 4,
@@ -55,7 +57,6 @@ void pixels_from(const Mat& mat, Byte* data, int type, int w, int h, Stride stri
     });
 }
 
-}  // namespace
 }  // namespace image
 
 using image::pixels_from;

@@ -109,4 +109,7 @@ Status attempt(const char* function, Work&& work) {
     });
 }
 
+// Mat::to_pixels_resize, with its result.
+Status pixels_from(const Mat& mat, Byte* data, int type, int w, int h, Stride stride);
+
 }  // namespace dunnock::image

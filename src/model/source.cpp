@@ -36,7 +36,7 @@ std::size_t FileReader::read(void* buffer, std::size_t size) const {
 
 std::string FileReader::head() {
     if (left_ == unknown_size) return {};
-    std::string bytes(32, '\0');
+    std::string bytes(head_bytes, '\0');
     bytes.resize(file_.sgetn(bytes.data(), std::ssize(bytes)));
     file_.pubseekpos(0);
     return bytes;

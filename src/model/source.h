@@ -1,6 +1,8 @@
 #pragma once
 
 #include <fstream>
+#include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -8,15 +10,36 @@
 
 namespace dunnock {
 
+// A file that Dunnock opened itself, and can look into.
+class OpenFile : public DataReader {
+public:
+    static constexpr std::size_t head_bytes = 32;
+
+    // The first bytes of a regular file, which stay unread.
+    virtual std::string head() = 0;
+    // Gives back what was read beyond the first `bytes`, if the caller can go on reading the file.
+    virtual void stop_after(std::size_t /*bytes*/) {}
+};
+
+// A file to load. It is opened within the load, so that the Net remembers a failure to open it.
+class ModelFile {
+public:
+    enum Content { text_graph, binary_graph, weights };
+
+    Content content;
+    const char* name;  // for messages
+    std::function<std::unique_ptr<OpenFile>()> open;
+    bool whole = true;  // nothing else should follow the content
+};
+
 // A file, a pipe or a device, by its UTF-8 path.
-class FileReader final : public DataReader {
+class FileReader final : public OpenFile {
 public:
     explicit FileReader(const char* path);
 
     std::size_t read(void* buffer, std::size_t size) const override;
     std::uint64_t remaining() const override { return left_; }
-    // The first bytes of a regular file, which stay unread.
-    std::string head();
+    std::string head() override;
 
 private:
     mutable std::filebuf file_;

@@ -35,6 +35,10 @@ Mat shape_hint(const std::vector<int>& hints, std::size_t output, std::size_t ou
     }
 }
 
+ModelFile file_at(const char* path, ModelFile::Content content) {
+    return {content, path, [path] { return std::make_unique<FileReader>(path); }};
+}
+
 GraphFile read_graph_text(const DataReader& reader, const std::string& source) {
     std::string text;
     try {
@@ -230,12 +234,26 @@ int Net::custom_layer_to_index(const char* type) const {
     return found != nullptr ? found->index : -1;
 }
 
-Status Net::load_param(const char* path) {
+Status Net::load_file(const ModelFile& file) {
+    if (file.content == ModelFile::weights) {
+        return state_->load_model([&] {
+            const std::unique_ptr<OpenFile> reader = file.open();
+            if (const char* known = recognise(reader->head())) {
+                fail("{}: expected weights, but this is {}", file.name, known);
+            }
+            state_->read_weights(*reader, file.name, file.whole, opt);
+        });
+    }
     return state_->load_graph([&] {
-        const FileReader file(path);
-        return read_graph_text(file, path);
+        const std::unique_ptr<OpenFile> reader = file.open();
+        if (file.content == ModelFile::binary_graph) return read_binary_graph(*reader, file.name);
+        GraphFile graph = read_graph_text(*reader, file.name);
+        reader->stop_after(graph.bytes);
+        return graph;
     });
 }
+
+Status Net::load_param(const char* path) { return load_file(file_at(path, ModelFile::text_graph)); }
 
 Status Net::load_param(std::FILE* file) {
     return state_->load_graph([&] {
@@ -257,12 +275,7 @@ Status Net::load_param_mem(const char* text, std::size_t size) {
     return state_->load_graph([&] { return read_text_graph({non_null(text, "the text"), size}, unnamed_graph); });
 }
 
-Status Net::load_param_bin(const char* path) {
-    return state_->load_graph([&] {
-        const FileReader file(path);
-        return read_binary_graph(file, path);
-    });
-}
+Status Net::load_param_bin(const char* path) { return load_file(file_at(path, ModelFile::binary_graph)); }
 
 Status Net::load_param_bin(std::FILE* file) {
     return state_->load_graph(
@@ -284,13 +297,7 @@ std::size_t Net::load_param(const unsigned char* memory) {
     return load_param_bin(reader) == Status::ok ? cursor - memory : 0;
 }
 
-Status Net::load_model(const char* path) {
-    return state_->load_model([&] {
-        FileReader file(path);
-        if (const char* known = recognise(file.head())) fail("{}: expected weights, but this is {}", path, known);
-        state_->read_weights(file, path, true, opt);
-    });
-}
+Status Net::load_model(const char* path) { return load_file(file_at(path, ModelFile::weights)); }
 
 Status Net::load_model(std::FILE* file) {
     return state_->load_model(
