@@ -54,10 +54,13 @@ TEST_P(Gpu, DepthwiseConvolutionsAreExactAtEveryStrideAndDilation) {
         Random random(seed);
         const int channels = random.pick({6, 8}), width = random.integer(1, 7), height = random.integer(1, 3);
         const int weights = channels * width * height;
-        TestModel model = TestModel::single(
-            "ConvolutionDepthWise", format("0={} 1={} 11={} 2={} 3={} 4={} 6={} 7={} 9=1", channels, width, height,
-                                           1 + seed % 3, 1 + seed / 3 % 5, random.integer(0, 3), weights, channels));
-        model.tagged(whole(random, {weights}, 3));
+        const bool int8 = seed % 4 == 3;
+        TestModel model =
+            TestModel::single("ConvolutionDepthWise", format("0={} 1={} 11={} 2={} 3={} 4={} 6={} 7={} 8={} 9=1",
+                                                             channels, width, height, 1 + seed % 3, 1 + seed / 3 % 5,
+                                                             random.integer(0, 3), weights, channels, int8 ? 2 : 0));
+        model.tagged(whole(random, {weights}, 3), int8 ? DataType::int8 : DataType::float32);
+        if (int8) model.raw(mat({1}, {1})).raw(mat({1}, {2}));
         const Shape image = batched({channels, random.integer(7, 9), random.integer(19, 30)}, random.pick({1, 2}));
         expect_right(model, {whole(random, image, 4)}, option(Precision::fp32), 0);
     }

@@ -16,8 +16,8 @@ Spirv code_for(const Variant& variant) {
     const Constants& constants = variant.constants;
     const int types =
         constants.input_format | constants.result_format | constants.operand_format | constants.product_type;
-    const Spirv plain =
-        (types & ~gpu::wide) == gpu::type_float32 ? find_shader(format("{}_float32", variant.shader)) : Spirv();
+    const bool only_floats = (types & ~gpu::wide) == gpu::type_float32 && constants.quantizes == VK_FALSE;
+    const Spirv plain = only_floats ? find_shader(format("{}_float32", variant.shader)) : Spirv();
     return plain.empty() ? find_shader(variant.shader) : plain;
 }
 
