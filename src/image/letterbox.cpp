@@ -97,7 +97,7 @@ Placement::Box Placement::to_stored(Box box) const {
 
 Status letterbox(const Image& image, const LetterboxOption& option, Mat& tensor, Placement* placement) {
     using namespace image;
-    Mat planes = std::move(tensor);
+    Mat planes = std::exchange(tensor, Mat());
     return attempt("letterbox", [&] {
         const Picture picture = picture_of(image);
         const Orientation orientation(option.orientation);
