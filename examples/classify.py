@@ -21,14 +21,7 @@ def main() -> None:
     except (OSError, ValueError) as error:
         parser.exit(1, f"{error}\n")
 
-    net = dunnock.Net()
-    net.load_param(str(MODEL / "digits.param"))
-    net.load_model(str(MODEL / "digits.bin"))
-    with net.create_extractor() as extractor:
-        extractor.input("image", dunnock.Mat(grid))
-        _, output = extractor.extract("probabilities")
-
-    probabilities = np.array(output)
+    probabilities = dunnock.load(MODEL / "digits.param")(grid)
     labels = (MODEL / "labels.txt").read_text().split()
     for index in np.argsort(-probabilities)[:3]:
         print(f"{labels[index]:<6}{probabilities[index]:7.1%}")

@@ -12,6 +12,8 @@ def _element_type(array: NDArray[Any]) -> type[np.generic]:
     """Integers of 32 bits and more are indices. Narrower ones, but for int8, are pixels or samples."""
     kind, size = array.dtype.kind, array.dtype.itemsize
     if kind not in "biuf":
+        if np.can_cast(array.dtype, np.float32):  # such as ml_dtypes' bfloat16
+            return np.float32
         raise Error(f"a Mat holds real numbers, not {array.dtype}")
     if (kind, size) == ("i", 1):
         return np.int8

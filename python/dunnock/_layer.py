@@ -15,6 +15,12 @@ class Layer:
     support_batch = False
     """Whether `forward` gets a whole batch, and not one sample at a time."""
 
+    # ncnn's other fields, which have no effect.
+    support_packing = support_any_packing = support_fp16_storage = support_bf16_storage = False
+    support_vulkan = support_vulkan_packing = support_vulkan_any_packing = False
+    bottom_shapes: Sequence[Mat] = ()
+    top_shapes: Sequence[Mat] = ()
+
     # The loader sets these before load_param.
     type = ""
     name = ""

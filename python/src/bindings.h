@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -36,6 +37,7 @@ Backend backend_named(nb::handle name);
 // ncnn's tuning switches are remembered, so that its scripts run, but the engine makes those choices itself.
 struct PyOption : Option {
     std::bitset<32> switches_flipped;
+    std::map<std::string_view, nb::object> hints;
 };
 
 // Any object with read(size) -> bytes. It takes the GIL when it needs it.

@@ -24,7 +24,7 @@ int code_of(nb::handle result) {
     return code;
 }
 
-nb::object option_object(const Option& opt) { return nb::cast(PyOption{opt, {}}); }
+nb::object option_object(const Option& opt) { return nb::cast(PyOption{opt, {}, {}}); }
 
 // Python may keep or change whatever it is given, so it gets copies.
 Mat private_copy(const Mat& mat) {

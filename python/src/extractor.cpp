@@ -119,7 +119,8 @@ void bind_extractor(nb::module_& module) {
         .def_ro("macs", &StepProfile::macs)
         .def_ro("bytes", &StepProfile::bytes)
         .def_ro("milliseconds", &StepProfile::milliseconds);
-    nb::class_<PyExtractor>(module, "Extractor")
+    const auto ignore = [](const PyExtractor& /*self*/, nb::handle /*hint*/) {};
+    nb::class_<PyExtractor>(module, "Extractor", "One inference: feed blobs with input, then extract others.")
         .def("__enter__", [](nb::pointer_and_handle<PyExtractor> self) { return nb::borrow(self.h); })
         .def("__exit__", [](PyExtractor& self, const nb::args& /*exception*/) { self.clear(); })
         .def("input", &PyExtractor::input)
@@ -140,7 +141,11 @@ void bind_extractor(nb::module_& module) {
         .def("forecast", &PyExtractor::forecast)
         .def("set_profile", &PyExtractor::set_profile)
         .def("profile", &PyExtractor::profile)
-        .def("set_light_mode", &PyExtractor::set_light_mode)
+        .def("set_light_mode", &PyExtractor::set_light_mode, "enable"_a)
+        .def("set_blob_allocator", ignore, "allocator"_a.none())
+        .def("set_workspace_allocator", ignore, "allocator"_a.none())
+        .def("set_kvcache_allocator", ignore, "allocator"_a.none())
+        .def("set_kvcache_max_seqlen_hint", ignore)
         .def("clear", &PyExtractor::clear);
 }
 

@@ -25,13 +25,20 @@ Shape shape_from(const nb::tuple& args) {
     return shape;
 }
 
+// ncnn's argument, which is ignored.
+using Allocator = nb::handle;
+
+PyMat make_batch(Shape shape, int batch) {
+    require(batch >= 1, "a batch has at least 1 sample, not {}", batch);
+    shape.batch = batch;
+    return {allocate(shape), {}};
+}
+
 PyMat make(Shape shape, int elemsize, int elempack, int batch) {
     require(elemsize == 1 || elemsize == 2 || elemsize == 4, "elemsize is 1, 2 or 4, not {}", elemsize);
     require(elempack == 1, "a Mat is never packed, so elempack is 1, not {}", elempack);
-    require(batch >= 1, "a batch has at least 1 sample, not {}", batch);
     shape.type = elemsize == 4 ? DataType::float32 : elemsize == 2 ? DataType::float16 : DataType::int8;
-    shape.batch = batch;
-    return {allocate(shape), {}};
+    return make_batch(shape, batch);
 }
 
 PyMat construct(const nb::args& args, int batch_index, int elemsize, int elempack) {
@@ -49,7 +56,7 @@ PyMat copy_of(const PyMat& source) {
     return copy;
 }
 
-PyMat reshape(const PyMat& self, const nb::args& args) {
+PyMat reshape(const PyMat& self, const nb::args& args, Allocator /*unused*/) {
     Shape shape = shape_from(args).as(self.mat.type);
     shape.batch = self.mat.n;
     require(!shape.empty() && shape.count() == Shape::of(self.mat).count(), "{} cannot be reshaped to {}",
@@ -96,28 +103,43 @@ void bind_mat(nb::module_& module) {
     static const PyType_Slot slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
                                         {Py_bf_releasebuffer, reinterpret_cast<void*>(release_buffer)},
                                         {0, nullptr}};
-    nb::class_<PyMat>(module, "Mat", nb::type_slots(slots))
+    const auto allocator = "allocator"_a = nb::none();
+    nb::class_<PyMat>(module, "Mat", nb::type_slots(slots),
+                      "A tensor. Mat(w, h, c) allocates one, and Mat(array) takes NumPy's order.")
         .def(
             "__init__",
-            [](PyMat* self, const nb::args& args, int batch_index, int elemsize, int elempack) {
+            [](PyMat* self, const nb::args& args, int batch_index, int elemsize, int elempack, Allocator /*unused*/) {
                 new (self) PyMat(construct(args, batch_index, elemsize, elempack));
             },
-            "args"_a, "batch_index"_a = no_batch, "elemsize"_a = 4, "elempack"_a = 1)
+            "args"_a, "batch_index"_a = no_batch, "elemsize"_a = 4, "elempack"_a = 1, allocator)
         .def(
             "create",
-            [](PyMat& self, const nb::args& args, int elemsize, int elempack, int n) {
+            [](PyMat& self, const nb::args& args, int elemsize, int elempack, int n, Allocator /*unused*/) {
                 self = make(shape_from(args), elemsize, elempack, n);
             },
-            "args"_a, "elemsize"_a = 4, "elempack"_a = 1, "n"_a = 1)
-        .def("create_like",
-             [](PyMat& self, const PyMat& like) {
-                 self = {allocate(Shape::of(like.mat)), {}};
-             })
+            "args"_a, "elemsize"_a = 4, "elempack"_a = 1, "n"_a = 1, allocator)
+        .def(
+            "create_like",
+            [](PyMat& self, const PyMat& like, int n, Allocator /*unused*/) {
+                self = make_batch(Shape::of(like.mat), n);
+            },
+            "m"_a, "n"_a, allocator)
+        .def(
+            "create_like",
+            [](PyMat& self, const PyMat& like, Allocator /*unused*/) {
+                self = {allocate(Shape::of(like.mat)), {}};
+            },
+            "m"_a, allocator)
+        .def("addref", [](const PyMat& /*self*/) {})
         .def("release", [](PyMat& self) { self = {}; })
-        .def("clone", copy_of)
-        .def("clone_from", [](PyMat& self, nb::handle other) { self = copy_of(to_mat(other)); })
-        .def("reshape", reshape)
-        .def("fill", [](PyMat& self, float value) { self.mat.fill(value); })
+        .def(
+            "clone", [](const PyMat& self, Allocator /*unused*/) { return copy_of(self); }, allocator)
+        .def(
+            "clone_from", [](PyMat& self, nb::handle other, Allocator /*unused*/) { self = copy_of(to_mat(other)); },
+            "mat"_a, allocator)
+        .def("reshape", reshape, "args"_a, allocator)
+        .def(
+            "fill", [](PyMat& self, float value) { self.mat.fill(value); }, "v"_a)
         .def("substract_mean_normalize", normalize, "mean"_a, "norm"_a)
         .def(
             "numpy",
@@ -160,6 +182,7 @@ void bind_mat(nb::module_& module) {
         .def(
             "__repr__",
             [](const PyMat& self) { return to_str(format("<dunnock.Mat {} {}>", Shape::of(self.mat), self.mat.type)); })
+        .def_prop_ro("allocator", [](const PyMat& /*self*/) { return nb::none(); })
         .def_prop_ro("dims", field(&Mat::dims))
         .def_prop_ro("w", field(&Mat::w))
         .def_prop_ro("h", field(&Mat::h))

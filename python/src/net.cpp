@@ -93,12 +93,18 @@ void bind_net(nb::module_& module) {
     static const PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(PyNet::traverse)}, {0, nullptr}};
     const auto clear = [](PyNet& self) { self.use([](Net& net) { net.clear(); }); };
     const auto same = [](const auto& item) { return item; };
-    nb::class_<PyNet>(module, "Net", nb::type_slots(slots))
+    nb::class_<PyNet>(module, "Net", nb::type_slots(slots),
+                      "A model, with ncnn's calls: load_param, load_model, then create_extractor.")
         .def(nb::init<>())
         .def("__enter__", [](nb::pointer_and_handle<PyNet> self) { return nb::borrow(self.h); })
         .def("__exit__", [clear](PyNet& self, const nb::args& /*exception*/) { clear(self); })
         .def_rw("opt", &PyNet::opt)
-        .def("set_vulkan_device", [](PyNet& self, int index) { self.opt.device_index = index; })
+        .def(
+            "set_vulkan_device", [](PyNet& self, int index) { self.opt.device_index = index; }, "device_index"_a)
+        .def("vulkan_device",
+             [](const PyNet& self) {
+                 return nb::module_::import_("dunnock").attr("get_gpu_device")(self.opt.device_index);
+             })
         .def("register_custom_layer", &PyNet::register_layer, "type"_a, "creator"_a, "destroyer"_a = nb::none())
         .def("load_param",
              [](PyNet& self, nb::handle source) {

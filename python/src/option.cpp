@@ -1,3 +1,5 @@
+#include <nanobind/stl/optional.h>
+
 #include <array>
 
 #include "bindings.h"
@@ -39,6 +41,24 @@ constexpr auto ncnn_switches = std::to_array<Switch>({
     {"use_tensor_storage", false},
 });
 
+// ncnn's other fields without a meaning here. Those with no number start as None.
+struct Hint {
+    const char* name;
+    std::optional<int> initial;
+};
+
+constexpr auto ncnn_hints = std::to_array<Hint>({
+    {"blob_allocator", {}},
+    {"workspace_allocator", {}},
+    {"kvcache_allocator", {}},
+    {"blob_vkallocator", {}},
+    {"workspace_vkallocator", {}},
+    {"staging_vkallocator", {}},
+    {"kvcache_vkallocator", {}},
+    {"kvcache_max_seqlen_hint", 0},
+    {"openmp_blocktime", 20},
+});
+
 }  // namespace
 
 Backend backend_named(nb::handle name) {
@@ -47,7 +67,7 @@ Backend backend_named(nb::handle name) {
 }
 
 void bind_option(nb::module_& module) {
-    nb::class_<PyOption> option(module, "Option");
+    nb::class_<PyOption> option(module, "Option", "How a Net runs. An Extractor copies it when it is made.");
     option.def(nb::init<>())
         .def_rw("num_threads", &PyOption::num_threads)
         .def_rw("device_index", &PyOption::device_index)
@@ -73,6 +93,16 @@ void bind_option(nb::module_& module) {
             [i](const PyOption& self) { return self.switches_flipped[i] != ncnn_switches[i].initial; },
             [i](PyOption& self, bool value) { self.switches_flipped[i] = value != ncnn_switches[i].initial; });
     }
+    for (const Hint& hint : ncnn_hints) {
+        option.def_prop_rw(
+            hint.name,
+            [hint](const PyOption& self) {
+                return self.hints.contains(hint.name) ? self.hints.at(hint.name) : nb::cast(hint.initial);
+            },
+            [hint](PyOption& self, const nb::object& value) { self.hints[hint.name] = value; },
+            nb::for_setter("value"_a.none()));
+    }
+    module.def("cpu_supports", cpu_supports);
     module.def("get_cpu_count", get_cpu_count).def("get_cpu_tier", get_cpu_tier);
     module.def("get_big_cpu_count", get_big_cpu_count);
     module.def("get_little_cpu_count", get_little_cpu_count);
