@@ -4,6 +4,15 @@
 namespace dunnock::cpu::DUNNOCK_TIER {
 namespace {
 
+// clang's "x" constraint takes only whole vectors. The other lanes are left undefined.
+DUNNOCK_INLINE auto as_operand(float pair) {
+#ifdef __clang__
+    return __builtin_shufflevector(vdupq_n_f32(pair), vdupq_n_f32(pair), 0, -1, -1, -1);
+#else
+    return pair;
+#endif
+}
+
 // Armv8.2 multiplies float16 at twice float32's rate, but only into float16 sums. So those are kept short, and are
 // added up in float32.
 struct Float16Tile {
@@ -32,7 +41,7 @@ struct Float16Tile {
                 for (float16x8_t& each : weight) each = read<float16x8_t>(w), w += sizeof each;
                 DUNNOCK_UNROLL
                 for (int r = 0; r < rows; ++r) {
-                    const auto pair = read<float>(a[r] + offset);
+                    const auto pair = as_operand(read<float>(a[r] + offset));
                     DUNNOCK_UNROLL
                     for (int v = 0; v < 4; ++v) {
                         if (v < 2) asm("fmla %0.8h, %1.8h, %2.h[0]" : "+w"(sums[r][v % 2]) : "w"(weight[v]), "x"(pair));
