@@ -1,4 +1,4 @@
-"""Records what the cpu back end gives here for some trained models, as a .cases file for run_cases to check elsewhere."""
+"""Records what the cpu back end gives for some trained models, as a .cases file that run_cases checks elsewhere."""
 
 import argparse
 import importlib
