@@ -42,6 +42,7 @@ public:
     OutputFile& operator=(const OutputFile&) = delete;
 
     const std::string& path() const { return path_; }
+    std::FILE* stream() { return file_; }
     void write(const void* data, std::size_t size);
     void write(std::string_view bytes) { write(bytes.data(), bytes.size()); }
     // With several files, write them all and then commit each.

@@ -97,7 +97,7 @@ void OutputFile::write(const void* data, std::size_t size) {
 }
 
 void OutputFile::commit() {
-    if (!temporary_.empty()) require_written(fsync(fileno(file_)) == 0, path_);
+    require_written(std::fflush(file_) == 0 && (temporary_.empty() || fsync(fileno(file_)) == 0), path_);
     require_written(std::fclose(std::exchange(file_, nullptr)) == 0, path_);
     if (temporary_.empty()) return;
     std::error_code error;

@@ -9,14 +9,20 @@
 
 namespace dunnock::tools {
 
+// The Mat::PixelType of a Picture with this many channels, and the channels of any plain PixelType.
+constexpr int pixel_format(int channels) {
+    return channels == 1 ? Mat::PIXEL_GRAY : channels == 4 ? Mat::PIXEL_RGBA : Mat::PIXEL_RGB;
+}
+constexpr int channels_of(int format) { return format == Mat::PIXEL_GRAY ? 1 : format < Mat::PIXEL_GRAY ? 3 : 4; }
+
 // Upright, dense, interleaved bytes: grey, RGB or RGBA.
 struct Picture {
     Picture() = default;
     // Fails when a tensor could not hold that many values.
     Picture(std::int64_t width, std::int64_t height, int count);
 
-    // The Mat::PixelType.
-    int format() const { return channels == 1 ? Mat::PIXEL_GRAY : channels == 3 ? Mat::PIXEL_RGB : Mat::PIXEL_RGBA; }
+    Picture resized(int width, int height) const;
+
     int stride() const { return w * channels; }
     unsigned char* at(int x, int y) { return &pixels[y * stride() + x * channels]; }
     const unsigned char* at(int x, int y) const { return &pixels[y * stride() + x * channels]; }

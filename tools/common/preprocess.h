@@ -16,13 +16,14 @@ struct Preprocess {
 
     // With those defaults worked out, and a mean and a norm for each channel.
     Preprocess settled(const Picture& picture, const Mat& declared) const;
+    bool operator==(const Preprocess&) const = default;
 };
 
 // Whether the name ends in .png, .jpg, .jpeg or .npy.
 bool is_input_file(const std::string& path);
 
-// The tensor in a PNG, JPEG or .npy file, which its content tells apart. An array is taken as it is, less a leading
-// batch axis of 1. `declared` is what the graph says of the input (see `declared_shapes`), or an empty Mat.
+// The tensor in a PNG, JPEG or .npy file, which its content tells apart. An array is taken as it is, except that an
+// extra first axis is a batch. `declared` is what the graph says of the input (see `declared_shapes`), or an empty Mat.
 Mat load_input(const std::string& path, const Preprocess& preprocess, const Mat& declared);
 
 // `settled` is a result of Preprocess::settled.
