@@ -30,11 +30,14 @@ requires std::is_arithmetic_v<T> std::string to_text(T number) {
 
 std::string substitute(std::string_view pattern, std::initializer_list<std::string> values);
 
-// Replaces each {} with the next argument's `to_text`.
-template <typename... Args>
-std::string format(std::string_view pattern, const Args&... args) {
-    return substitute(pattern, {to_text(args)...});
-}
+// Replaces each {} with the next argument's `to_text`. It is an object, because a call to a function of this name would
+// also find std::format through a std::string argument.
+inline constexpr struct Formatter {
+    template <typename... Args>
+    std::string operator()(std::string_view pattern, const Args&... args) const {
+        return substitute(pattern, {to_text(args)...});
+    }
+} format;
 
 template <typename... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(const char* pattern, const Args&... args) {
