@@ -4,7 +4,10 @@ project(dunnock_android_tests LANGUAGES CXX)
 
 find_package(JNI REQUIRED COMPONENTS JVM)
 include_directories(SYSTEM /usr/include/android ${JNI_INCLUDE_DIRS})
-add_compile_options("-D__RENAME_IF_FILE_OFFSET64(name)=")  # from Android's C library
+# What the NDK's headers and libc++ expect of Android's C library.
+add_compile_options("-D__RENAME_IF_FILE_OFFSET64(name)=" -idirafter ${PROJECT_BINARY_DIR}/bionic)
+file(CONFIGURE OUTPUT bionic/xlocale.h CONTENT "")
+file(CONFIGURE OUTPUT bionic/android/api-level.h CONTENT "#define __ANDROID_API__ 21\n")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_CXX_STANDARD 17)
 
