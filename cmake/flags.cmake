@@ -12,6 +12,12 @@ set(CMAKE_UNITY_BUILD OFF)
 # The kernels are vectorised and unrolled in their source, so -O3 only adds size.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
+if(APPLE AND CMAKE_OSX_ARCHITECTURES MATCHES ";")
+    message(FATAL_ERROR "Each architecture has its own kernels. Build one at a time, and join them with lipo.")
+elseif(APPLE AND CMAKE_OSX_ARCHITECTURES)
+    set(CMAKE_SYSTEM_PROCESSOR ${CMAKE_OSX_ARCHITECTURES})
+endif()
+
 # `as_gcc` goes before a flag that clang-cl would not know, or would take to mean something else.
 if(MSVC)
     set(as_gcc /clang:)

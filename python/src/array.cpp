@@ -29,7 +29,7 @@ std::optional<PyMat> borrow(nb::handle array, bool batched) {
         return std::nullopt;
     }
     const Py_buffer& view = *PyMemoryView_GET_BUFFER(owner.ptr());
-    const auto* format = std::find_if(formats.begin(), formats.end(), [&](const Format& f) {
+    const auto format = std::find_if(formats.begin(), formats.end(), [&](const Format& f) {
         return std::string_view(view.format) == f.code && view.itemsize == Py_ssize_t(size_of(f.type));
     });
     if (format == formats.end() || view.readonly != 0 || view.ndim == 0 || PyBuffer_IsContiguous(&view, 'C') == 0 ||

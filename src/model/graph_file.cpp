@@ -22,7 +22,7 @@ const char* layer_type_name(int index) {
 
 int layer_to_index(const char* type) {
     if (type == nullptr) return -1;
-    const auto* found = std::find(type_names.begin(), type_names.end(), std::string_view(type));
+    const auto found = std::find(type_names.begin(), type_names.end(), std::string_view(type));
     return found == type_names.end() ? -1 : static_cast<int>(found - type_names.begin());
 }
 

@@ -9,6 +9,7 @@
 
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
+#undef __cpuid  // a function in Microsoft's headers
 #endif
 #if defined(__linux__)
 #include <sys/auxv.h>

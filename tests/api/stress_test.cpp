@@ -4,9 +4,9 @@
 #include <pthread.h>
 #endif
 
+#include <future>
 #include <numeric>
 #include <optional>
-#include <thread>
 
 #include "support/allocations.h"
 #include "support/each_backend.h"
@@ -50,23 +50,24 @@ TEST_P(Stress, EightThreadsWithChangingShapesGiveTheSerialResults) {
             want.push_back(run(net, {input}));
         }
         network().load(net);  // so that the threads also race to plan
-        std::vector<std::jthread> threads(8);
+        std::vector<std::future<void>> threads(8);
         for (std::size_t thread = 0; thread < threads.size(); ++thread) {
-            threads[thread] = std::jthread([&, thread] {
+            threads[thread] = std::async(std::launch::async, [&, thread] {
                 for (std::size_t turn = 0; turn < inputs.size(); ++turn) {
                     const std::size_t i = (turn + thread / 2 * 5) % inputs.size();
                     expect_close(run(net, {inputs[i]}), want[i], 0);
                 }
             });
         }
+        for (auto& thread : threads) thread.get();
     }
 }
 
 TEST_P(Stress, EightThreadsMayEvictThePlansThatOthersAreRunning) {
     TestModel::single("AbsVal").load(net);
-    std::vector<std::jthread> threads(8);
+    std::vector<std::future<void>> threads(8);
     for (std::size_t thread = 0; thread < threads.size(); ++thread) {
-        threads[thread] = std::jthread([&, thread] {
+        threads[thread] = std::async(std::launch::async, [&, thread] {
             Random random(thread);
             for (int turn = 0; turn < 300; ++turn) {
                 const Mat input = random.mat({random.integer(1, 40), random.integer(1, 40)}, 0, 1);
@@ -74,6 +75,7 @@ TEST_P(Stress, EightThreadsMayEvictThePlansThatOthersAreRunning) {
             }
         });
     }
+    for (auto& thread : threads) thread.get();
 }
 
 TEST_P(Stress, AnyAllocationMayFailAndTheNetGoesOn) {

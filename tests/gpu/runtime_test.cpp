@@ -1,5 +1,5 @@
 // Replays, contexts and what crosses between host and device.
-#include <thread>
+#include <future>
 #include <utility>
 
 #include "gpu/each_gpu.h"
@@ -35,16 +35,17 @@ TEST_P(Gpu, ThreadsShareANet) {
     Net net;
     net.opt = option();
     graph.model.load(net);
-    std::vector<std::jthread> threads;
+    std::vector<std::future<void>> threads;
     for (int seed = 0; seed < 4; ++seed) {
-        threads.emplace_back([&, seed] {
+        threads.push_back(std::async(std::launch::async, [&, seed] {
             Random random(seed);
             for (int turn = 0; turn < 5; ++turn) {
                 const std::vector<Mat> inputs = fresh_inputs(graph, random);
                 expect_close(run(net, inputs), run(graph.model, inputs), 1e-3F);
             }
-        });
+        }));
     }
+    for (auto& thread : threads) thread.get();
 }
 
 TEST_P(Gpu, WorkingMemoryGrowsUnderRecordedPlans) {

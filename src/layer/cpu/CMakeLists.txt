@@ -10,7 +10,7 @@ function(dunnock_add_cpu_tier tier)
         target_compile_definitions(dunnock_${tier} PRIVATE DUNNOCK_SANITIZED)
     endif()
     # gcc 12's own AVX-512 headers trip its warnings about uninitialised values.
-    target_compile_options(dunnock_${tier} PRIVATE ${arg_FLAGS} -ffp-contract=fast
+    target_compile_options(dunnock_${tier} PRIVATE ${arg_FLAGS} ${as_gcc}-ffp-contract=fast
                            $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
     target_sources(dunnock PRIVATE $<TARGET_OBJECTS:dunnock_${tier}>)
     add_dependencies(dunnock_kernels dunnock_${tier})
