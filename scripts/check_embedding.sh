@@ -7,32 +7,42 @@ need_build_tools binutils git pkg-config
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cp -r tests/embedding examples/{digits,ncnn_app} "$scratch"
+cp examples/classify.c "$scratch/embedding/c"
+model=("$scratch"/digits/digits.{param,bin})
 
 fail() {
     echo "FAILED: $*" >&2
     exit 1
 }
 
-# Takes a name for the build, the project's folder, its program, then options for CMake.
-build_and_run() {
-    local name=$1 project=$2 program=$3 build=$scratch/build/$1/$2
-    shift 3
-    cmake -S "$scratch/$project" -B "$build" -G Ninja --log-level=WARNING "$@" >/dev/null
-    CCACHE_BASEDIR=$scratch cmake --build "$build" -- --quiet
-    echo -n "$name, $project: "
-    "$build/$program" "$scratch/digits"
+# Takes a project's folder, a name for its build, then options for CMake.
+build() {
+    cmake -S "$scratch/$1" -B "$scratch/build/$2" -G Ninja --log-level=WARNING --no-warn-unused-cli "${@:3}" >/dev/null
+    CCACHE_BASEDIR=$scratch cmake --build "$scratch/build/$2" -- --quiet
+}
+
+run() {
+    echo -n "$1: "
+    "$scratch/build/$1" "${@:2}"
 }
 
 check_installed() {
     local kind=$1 prefix=$scratch/$1 flags
-    build_and_run "$kind" embedding app -DCMAKE_PREFIX_PATH="$prefix"
-    build_and_run "$kind" ncnn_app ncnn_app -DCMAKE_PREFIX_PATH="$prefix"
+    build embedding "$kind/cmake" -DCMAKE_PREFIX_PATH="$prefix"
+    run "$kind/cmake/app" "$scratch/digits"
+    build ncnn_app "$kind/ncnn" -DCMAKE_PREFIX_PATH="$prefix"
+    run "$kind/ncnn/ncnn_app" "$scratch/digits"
+    build embedding/c "$kind/c" -DCMAKE_PREFIX_PATH="$prefix"
+    run "$kind/c/classify" "${model[@]}"
 
     local -x PKG_CONFIG_PATH=$prefix/lib/pkgconfig LD_LIBRARY_PATH=$prefix/lib
     read -ra flags <<<"$(pkg-config --cflags --libs dunnock)"
-    "$CXX" -std=c++17 -fno-exceptions -fno-rtti "$scratch/embedding/app.cpp" "${flags[@]}" -o "$scratch/app"
-    echo -n "$kind, pkg-config: "
-    "$scratch/app" "$scratch/digits"
+    mkdir "$scratch/build/$kind/pkg-config"
+    "$CXX" -std=c++17 -fno-exceptions -fno-rtti "$scratch/embedding/app.cpp" "${flags[@]}" \
+        -o "$scratch/build/$kind/pkg-config/app"
+    run "$kind/pkg-config/app" "$scratch/digits"
+    cc -std=c99 "$scratch/embedding/c/classify.c" "${flags[@]}" -o "$scratch/build/$kind/pkg-config/classify"
+    run "$kind/pkg-config/classify" "${model[@]}"
 }
 
 check_shared_library() {
@@ -78,6 +88,8 @@ snapshot=(git --git-dir="$scratch/dunnock.git" --work-tree=. -c user.name=check 
 git init --quiet --bare --initial-branch=main "$scratch/dunnock.git"
 "${snapshot[@]}" add --all
 "${snapshot[@]}" commit --quiet --no-gpg-sign --no-verify --message=Snapshot
-build_and_run fetched embedding app -DREPOSITORY="file://$scratch/dunnock.git" --no-warn-unused-cli \
+build embedding fetched -DREPOSITORY="file://$scratch/dunnock.git" \
     -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 -DDUNNOCK_UNITY=ON -DDUNNOCK_CUDA=OFF -DDUNNOCK_VULKAN=OFF \
     -DCMAKE_DISABLE_FIND_PACKAGE_{GTest,CLI11,fmt,nlohmann_json,Python}=ON
+run fetched/app "$scratch/digits"
+run fetched/ncnn_app "$scratch/digits"
