@@ -62,7 +62,8 @@ check_shared_library() {
         sed -E 's/^(typeinfo|typeinfo name|vtable) for //; s/[[(].*//; s/^dunnock::(\w+)(::[^:]+)?$/\1/' |
         sort -u >"$scratch/exports"
     [[ -s $scratch/exports ]] || fail "it exports nothing"
-    grep -rh DUNNOCK_API include/dunnock >"$scratch/declarations"
+    printf '#include "%s"\n' include/dunnock/*.h | "$CXX" -E -P -Iinclude -xc++ - | tr '\n;{' ' \n' |
+        grep -oP 'visibility\("default"\)\)\) \K[^(]*' >"$scratch/declarations"
     while read -r name; do
         grep -qFw -- "$name" "$scratch/declarations" || fail "it exports $name, which is not public"
     done <"$scratch/exports"
