@@ -9,8 +9,6 @@
 namespace dunnock {
 namespace {
 
-constexpr int end_of_parameters = -233;
-
 class BinaryParser {
 public:
     explicit BinaryParser(const DataReader& reader) : reader_(reader) {}

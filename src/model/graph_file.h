@@ -12,6 +12,7 @@ namespace dunnock {
 constexpr int graph_magic = 7767517;
 // The keys of counted arrays and of a binary graph's strings are these less the id.
 constexpr int array_key = -23300, string_key = -23400;
+constexpr int end_of_parameters = -233;  // in a binary graph
 // Ids that mean the same on every layer.
 constexpr int shape_hints_id = 30, featmask_id = 31;
 

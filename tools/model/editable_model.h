@@ -49,10 +49,14 @@ EditableModel read_model(const std::string& graph_path, const std::string& weigh
 // The two steps of read_model.
 EditableModel read_graph(const std::string& path);
 void read_weights(EditableModel& model, const DataReader& source);
+void read_weights(EditableModel& model, const std::string& path);
+// Fails if weights that start so are a file that people pass by mistake, such as a Git LFS pointer.
+void refuse_other_files(std::string_view head);
 
 // The .param.
 std::string graph_text(const EditableModel& model);
 // The .bin. First checks that each layer has just the arrays that its parameters ask for.
 void write_weights(const EditableModel& model, std::ostream& out);
+std::int64_t weight_bytes(const EditableModel& model);
 
 }  // namespace dunnock::edit

@@ -35,18 +35,28 @@ private:
 
 bool EditableLayer::is_custom() const { return type != "Input" && !Registry::builtin().types().contains(type); }
 
-void ask_for_arrays(const EditableLayer& layer, const ArraySource& source) {
-    const auto op = Registry::builtin().create(layer.type);
-    if (!op) return;
+std::unique_ptr<Operator> create_operator(const EditableLayer& layer) {
+    auto op = Registry::builtin().create(layer.type);
+    if (!op) return op;
     op->input_count = static_cast<int>(layer.inputs.size());
     op->output_count = static_cast<int>(layer.outputs.size());
     try {
-        load_parameters(*op, ParamDict(layer.params.values()));
+        layer.params.values().take_fault();  // an earlier reader's
+        load_parameters(*op, layer.params.values());
         // As in the loader, a layer of one output may list more.
         if (op->arity().max_outputs == 1) op->output_count = std::min(op->output_count, 1);
         check_arity(*op);
-        Relay relay(source);
-        op->load_model(relay);
+    } catch (...) {
+        rethrow_with(describe(layer));
+    }
+    return op;
+}
+
+void ask_for_arrays(const EditableLayer& layer, const ArraySource& source) {
+    const auto op = create_operator(layer);
+    Relay relay(source);
+    try {
+        if (op) op->load_model(relay);
     } catch (...) {
         rethrow_with(describe(layer));
     }

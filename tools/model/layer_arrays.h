@@ -2,9 +2,13 @@
 
 #include <functional>
 
+#include "layer/operator.h"
 #include "model/editable_model.h"
 
 namespace dunnock::edit {
+
+// The engine's layer, with its parameters and no weights. Null for an Input or a custom layer.
+std::unique_ptr<Operator> create_operator(const EditableLayer& layer);
 
 using ArraySource = std::function<Mat(Storage storage, std::int64_t count)>;
 

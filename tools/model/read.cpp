@@ -49,6 +49,11 @@ EditableModel read_graph(const std::string& path) {
     model.blobs = std::move(file.blobs);
     for (const LayerLine& line : file.layers) {
         model.layers.push_back({line.type, line.name, line.inputs, line.outputs, SpelledParams(line), {}});
+        try {
+            create_operator(model.layers.back());
+        } catch (...) {
+            rethrow_with(file.locate(line));
+        }
     }
     // The loader leaves them out too.
     const auto uncounted = model.layers.begin() + static_cast<std::ptrdiff_t>(file.counted_layers);
@@ -81,20 +86,32 @@ void read_weights(EditableModel& model, const DataReader& source) {
     if (arrays_follow_custom && !model.trailing_bytes.empty()) {
         fail("{} bytes are left over: {}", model.trailing_bytes.size(), unknowable(*custom));
     }
+    if (custom == nullptr && !model.trailing_bytes.empty()) {
+        log(LogLevel::warning, format("the last {} bytes of the weights belong to no layer; are they this graph's?",
+                                      model.trailing_bytes.size()));
+    }
+}
+
+void refuse_other_files(std::string_view head) {
+    if (const char* other = recognise(head)) fail("expected weights, but this is {}", other);
+}
+
+void read_weights(EditableModel& model, const std::string& path) {
+    FileReader file(path.c_str());
+    try {
+        refuse_other_files(file.head());
+        read_weights(model, file);
+    } catch (...) {
+        rethrow_with(path);
+    }
 }
 
 EditableModel read_model(const std::string& graph_path, const std::string& weights_path) {
     EditableModel model = read_graph(graph_path);
     if (weights_path.empty()) {
         read_weights(model, NoWeights());
-        return model;
-    }
-    FileReader file(weights_path.c_str());
-    try {
-        if (const char* other = recognise(file.head())) fail("expected weights, but this is {}", other);
-        read_weights(model, file);
-    } catch (...) {
-        rethrow_with(weights_path);
+    } else {
+        read_weights(model, weights_path);
     }
     return model;
 }

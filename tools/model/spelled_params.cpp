@@ -45,4 +45,16 @@ void SpelledParams::put(int id, bool counted, const std::string& items) {
     spellings_.push_back(counted ? Spelling{array_key - id, format("{},{}", count, items)} : Spelling{id, items});
 }
 
+bool is_array(const Spelling& param) { return param.is_counted_array() || param.value.find(',') != std::string::npos; }
+
+std::vector<std::string_view> items_of(const Spelling& param) {
+    std::vector<std::string_view> items;
+    for (std::string_view rest = param.value; !rest.empty();) {
+        items.push_back(rest.substr(0, rest.find(',')));
+        rest.remove_prefix(std::min(items.back().size() + 1, rest.size()));
+    }
+    if (param.is_counted_array()) items.erase(items.begin());
+    return items;
+}
+
 }  // namespace dunnock::edit

@@ -17,6 +17,7 @@ public:
 
     // As the engine reads them.
     const ParamDict& values() const { return values_; }
+    bool has(int id) const { return values_.has(id); }
     int get(int id, int fallback) const { return values_.get(id, fallback); }
     float get(int id, float fallback) const { return values_.get(id, fallback); }
     const std::vector<Spelling>& spellings() const { return spellings_; }
@@ -33,5 +34,9 @@ private:
     ParamDict values_;
     std::vector<Spelling> spellings_;
 };
+
+bool is_array(const Spelling& param);
+// The texts between the commas, less a counted array's count.
+std::vector<std::string_view> items_of(const Spelling& param);
 
 }  // namespace dunnock::edit

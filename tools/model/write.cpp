@@ -71,7 +71,17 @@ void write_weights(const EditableModel& model, std::ostream& out) {
     for (const EditableLayer& layer : model.layers) {
         for (const Array& array : layer.arrays) write_array(array, out);
     }
-    out << model.trailing_bytes;
+    out.write(model.trailing_bytes.data(), std::ssize(model.trailing_bytes));
+}
+
+std::int64_t weight_bytes(const EditableModel& model) {
+    std::size_t bytes = model.trailing_bytes.size();
+    for (const EditableLayer& layer : model.layers) {
+        for (const auto& [storage, values] : layer.arrays) {
+            bytes += (storage == Storage::tagged ? 4 : 0) + round_up(values.total() * values.elemsize, 4);
+        }
+    }
+    return static_cast<std::int64_t>(bytes);
 }
 
 }  // namespace dunnock::edit

@@ -37,6 +37,16 @@ Value AxisWeights::lower(Builder& b, const Value& in, AxisSet axes) const {
     return x;
 }
 
+void normalise_batch(std::span<float> scale, std::span<const float> mean, std::span<const float> variance,
+                     std::span<float> bias, float epsilon) {
+    for (std::size_t i = 0; i < bias.size(); ++i) {
+        const float deviation = std::sqrt(variance[i] + epsilon);
+        // Pruned channels are all zeros, and must give zeros.
+        scale[i] /= deviation == 0 ? 0.0001F : deviation;
+        bias[i] -= scale[i] * mean[i];
+    }
+}
+
 namespace {
 
 constexpr AxisSet first_axis = 1;
@@ -73,12 +83,7 @@ class BatchNorm final : public Weighted {
         Mat scale = mat_of(elements(weights.raw(count_)));
         const Mat mean = weights.raw(count_), variance = weights.raw(count_);
         Mat bias = mat_of(elements(weights.raw(count_)));
-        for (std::size_t i = 0; i < bias.total(); ++i) {
-            const float deviation = std::sqrt(variance[i] + epsilon_);
-            // Pruned channels are all zeros, and must give zeros.
-            scale[i] /= deviation == 0 ? 0.0001F : deviation;
-            bias[i] -= scale[i] * mean[i];
-        }
+        normalise_batch(elements(scale), elements(mean), elements(variance), elements(bias), epsilon_);
         weights_ = {{Op::mul, scale}, {Op::add, bias}};
     }
 };

@@ -23,4 +23,8 @@ private:
     std::vector<Step> steps_;
 };
 
+// Turns a BatchNorm's slope and bias into the scale and bias that do all its work.
+void normalise_batch(std::span<float> scale, std::span<const float> mean, std::span<const float> variance,
+                     std::span<float> bias, float epsilon);
+
 }  // namespace dunnock
