@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,12 @@ from models import graph
 def private_cache(monkeypatch: pytest.MonkeyPatch, tmp_path_factory: pytest.TempPathFactory) -> None:
     """Keeps compiled shaders out of the user's home."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture(autouse=True)
+def same_module_in_children(monkeypatch: pytest.MonkeyPatch) -> None:
+    """A relative PYTHONPATH would fail in a program that a test runs in another folder."""
+    monkeypatch.setenv("PYTHONPATH", str(Path(dunnock.__file__).parents[1]))
 
 
 @pytest.fixture(params=["reference", "cpu"])
