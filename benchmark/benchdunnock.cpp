@@ -7,7 +7,10 @@
 
 #include "core/error.h"
 #include "model/source.h"
+#include "models/architectures.h"
 #include "models/seeded_weights.h"
+#include "models/shapes.h"
+#include "models/values.h"
 #include "report.h"
 
 namespace dunnock::bench {
@@ -49,11 +52,38 @@ void export_graph(const NamedGraph& graph, const std::filesystem::path& folder) 
     write_file(path.replace_extension(".param"), DataReaderFromMemory(text, graph.text.size()));
 }
 
+std::vector<Mat> input_shapes(const Net& net, const std::string& text, std::vector<Mat> given) {
+    if (given.empty()) given = declared_shapes(net, read_text_graph(text, "the graph"));
+    std::string names;
+    for (const char* name : net.input_names()) names += format("{}'{}'", names.empty() ? "" : ", ", name);
+    require(given.size() == net.input_indexes().size(), "expected one shape for each input ({}), but found {}", names,
+            given.size());
+    for (std::size_t i = 0; i < given.size(); ++i) {
+        require(given[i].dims > 0,
+                "the graph gives no size for input '{}'; add --shape [w,h,c], with one group for each input",
+                net.input_names()[i]);
+    }
+    return given;
+}
+
+Workload load_workload(Net& net, const NamedGraph& graph, const Settings& settings) {
+    net.opt = settings.option;
+    check(net.load_param_mem(graph.text.data(), graph.text.size()));
+    std::vector<Feed> inputs;
+    for (const Mat& shape : input_shapes(net, graph.text, settings.shapes)) {
+        inputs.push_back({net.input_indexes()[inputs.size()], seeded_input(shape, settings.batch)});
+    }
+    check(settings.weights.empty() ? net.load_model(SeededWeights(graph.text))
+                                   : net.load_model(settings.weights.c_str()));
+    return {net, std::move(inputs)};
+}
+
 Result measure(const NamedGraph& graph, const Settings& settings) {
     Result result;
     result.name = graph.name;
     try {
-        const Workload workload(graph, settings);
+        Net net;
+        const Workload workload = load_workload(net, graph, settings);
         if (settings.cooling_down) std::this_thread::sleep_for(std::chrono::seconds(10));
         if (!workload.warm_up()) log(LogLevel::warning, graph.name + " gives NaN or infinity, which may skew its time");
         result.timing = workload.time(settings.loops);

@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "workload.h"
+#include "settings.h"
+#include "timing/workload.h"
 
 namespace dunnock::bench {
 

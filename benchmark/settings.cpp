@@ -5,7 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
-#include "core/limits.h"
+#include "engine_flags.h"
 
 namespace dunnock::bench {
 namespace {
@@ -44,19 +44,6 @@ std::vector<Mat> parse_shapes(std::string text) {
         if (shapes.back().dims == 0) throw CLI::ValidationError("shape", fmt::format("[{}] is too large", group));
     }
     return shapes;
-}
-
-template <typename Enum>
-CLI::Option* add_choice(CLI::App& app, const char* flag, Enum& value, std::vector<Enum> choices, const char* help) {
-    std::vector<std::string> names;
-    names.reserve(choices.size());
-    for (const Enum choice : choices) names.emplace_back(name_of(choice));
-    const auto choose = [&value, choices](const std::string& name) {
-        value = *std::find_if(choices.begin(), choices.end(), [&](Enum choice) { return name == name_of(choice); });
-    };
-    return app.add_option_function<std::string>(flag, choose, help)
-        ->check(CLI::IsMember(names))
-        ->default_str(name_of(value));
 }
 
 // Gives a flag the value that benchncnn's form has for it, through the flag's own checks.
@@ -126,11 +113,7 @@ std::optional<int> parse_arguments(int argc, char** argv, Settings& settings) {
     app.add_option("--loops", settings.loops, "Timed runs of each graph")
         ->check(CLI::Range(1, 1 << 24))
         ->capture_default_str();
-    app.add_option("--threads", option.num_threads)->check(CLI::Range(1, limits::threads))->capture_default_str();
-    add_choice(app, "--backend", option.backend,
-               {Backend::automatic, Backend::reference, Backend::cpu, Backend::vulkan, Backend::cuda}, "");
-    add_choice(app, "--precision", option.precision, {Precision::fp32, Precision::fp16, Precision::bf16}, "");
-    app.add_option("--device", option.device_index, "Which GPU")->capture_default_str();
+    add_engine_flags(app, option);
     app.add_flag("--profile", settings.profile, "Also time each step and each kernel");
     app.add_flag("--json", settings.json, "Write the results to stdout as JSON");
     app.add_option("--export", settings.export_folder,

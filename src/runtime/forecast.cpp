@@ -44,7 +44,7 @@ std::size_t peak_of_naive_run(const Model& model, const Shapes& shapes, std::vec
 
 }  // namespace
 
-Forecast Session::forecast() {
+Forecast Session::forecast(std::int64_t* macs) {
     const Model& graph = model();
     Session fresh(runtime_, option);  // so that results computed so far do not hide the work
     Shapes shapes(graph.blobs.size());
@@ -81,8 +81,15 @@ Forecast Session::forecast() {
     }
     Request request = fresh.trace(ends);
     request.dense = ends;
-    forecast.bytes += runtime_->backend(option) != nullptr ? runtime_->program(request, option)->bytes_per_run()
-                                                           : peak_of_naive_run(graph, shapes, request.layers);
+    if (runtime_->backend(option) == nullptr) {
+        forecast.bytes += peak_of_naive_run(graph, shapes, request.layers);
+        return forecast;
+    }
+    const auto program = runtime_->program(request, option);
+    forecast.bytes += program->bytes_per_run();
+    if (macs != nullptr) {
+        for (const graph::Node& node : program->graph().nodes) *macs += node.macs();
+    }
     return forecast;
 }
 

@@ -25,7 +25,8 @@ public:
     std::vector<Mat> extract(std::span<const int> blobs, bool raw = false);
     void feed(int blob, const DeviceMat& value);
     DeviceMat extract_on_device(int blob);
-    Forecast forecast();
+    // Also adds the multiply-adds of the plan to `macs`, unless that is null.
+    Forecast forecast(std::int64_t* macs = nullptr);
     // As float32, unless it is int32.
     Mat widened(const Mat& mat) const;
     void clear();

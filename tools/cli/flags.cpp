@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/shape.h"
 #include "engine_flags.h"
 #include "model/spelling.h"
 
@@ -76,15 +77,48 @@ void add_preprocess_flags(CLI::App& command, Preprocess& preprocess) {
         ->group("Images");
 }
 
+CLI::Option* add_input_flags(CLI::App& command, InputRequest& request) {
+    add_preprocess_flags(command, request.preprocess);
+    return command.add_option("INPUT", request.files, "A PNG, JPEG or .npy for each input, in order or as NAME=FILE")
+        ->type_name("FILE");
+}
+
+CLI::Option* add_shape_flag(CLI::App& command, InputRequest& request) {
+    const auto parse = [&request](const CLI::results_t& texts) {
+        for (const std::string& text : texts) {
+            for (const std::string& group : split_at(CLI::detail::find_and_replace(text, "],", ";"), ";")) {
+                std::vector<int>& extents = request.shapes.emplace_back();
+                for (const std::string& item : split_at(group, ",x")) extents.push_back(parse_int(item).value_or(0));
+                if (std::ranges::min(extents) > 0) continue;
+                throw CLI::ValidationError("--shape", "expected extents such as 3,224,224, not " + quote(text));
+            }
+        }
+        return true;
+    };
+    return command.add_option("--shape", parse, "Once for each input, outermost first as in NumPy, such as 3,224,224")
+        ->type_name("SHAPE")
+        ->take_all();
+}
+
 void add_threads_flag(CLI::App& command, Option& option) { bench::add_threads_flag(command, option); }
 
 void add_engine_flags(CLI::App& command, Option& option) { bench::add_engine_flags(command, option); }
 
 void add_json_flag(CLI::App& command, bool& json) { command.add_flag("--json", json, "Report as JSON"); }
 
-void print_json(const Json& json) {
-    // Names in a .param may hold any bytes.
-    fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+Json shape_json(const Mat& mat) {
+    if (mat.dims == 0) return nullptr;
+    const Shape shape = Shape::of(mat);
+    Json extents = mat.n > 1 ? Json::array({mat.n}) : Json::array();
+    for (const int extent : shape) extents.push_back(extent);
+    return extents;
 }
+
+std::string json_text(const Json& json) {
+    // Names in a .param may hold any bytes.
+    return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+void print_json(const Json& json) { fmt::print("{}", json_text(json)); }
 
 }  // namespace dunnock::tools

@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <mutex>
+#include <set>
+
 #include "cli/flags.h"
 #include "common/console.h"
 
@@ -39,7 +42,11 @@ int main(int argc, char** argv) {
     using namespace dunnock::tools;
     // An error is printed once, below.
     set_log_handler([](LogLevel level, const char* message) {
-        if (level == LogLevel::warning) warn(message);
+        // A subcommand may load one model twice.
+        static std::mutex mutex;
+        static std::set<std::string> said;
+        const std::lock_guard lock(mutex);
+        if (level == LogLevel::warning && said.insert(message).second) warn(message);
     });
     int status = exit_failure;
     try {

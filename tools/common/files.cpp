@@ -21,8 +21,6 @@ ModelPaths find_model(const std::string& path) {
     return {path, std::filesystem::path(path).replace_extension(".bin").string()};
 }
 
-void check(const Status& status) { require(status == Status::ok, "{}", status.message()); }
-
 void load_graph(Net& net, const ModelPaths& paths) {
     const char* path = paths.param.c_str();
     check(has_extension(paths.param, ".param.bin") ? net.load_param_bin(path) : net.load_param(path));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dunnock/net.h"
+#include "timing/workload.h"
 
 // Failures are thrown.
 namespace dunnock::tools {
@@ -17,8 +18,7 @@ struct ModelPaths {
 // The pair that `path` names: its .param, its .bin, or what the two names share. Neither need exist.
 ModelPaths find_model(const std::string& path);
 
-// Throws the message of a failure.
-void check(const Status& status);
+using bench::check;
 
 // Loads a text or binary graph, and the weights. A model that has none needs no .bin.
 void load_graph(Net& net, const ModelPaths& paths);

@@ -183,10 +183,4 @@ std::vector<std::string> files_read(const Net& net, const ModelPaths& paths, con
     return files;
 }
 
-Extractor fed_extractor(const Net& net, const std::vector<Feed>& feeds) {
-    Extractor extractor = net.create_extractor();
-    for (const auto& [blob, value] : feeds) check(extractor.input(blob, value));
-    return extractor;
-}
-
 }  // namespace dunnock::tools

@@ -34,10 +34,8 @@ struct InputRequest {
     Preprocess preprocess;
 };
 
-struct Feed {
-    int blob;
-    Mat value;
-};
+using bench::fed_extractor;
+using bench::Feed;
 
 // The requested shapes, or else the graph's own, without data. None if that leaves a size unknown.
 std::optional<std::vector<Feed>> input_shapes(const Net& net, const ModelPaths& paths, const InputRequest& request);
@@ -45,7 +43,5 @@ std::optional<std::vector<Feed>> input_shapes(const Net& net, const ModelPaths& 
 std::vector<Feed> load_inputs(const Net& net, const ModelPaths& paths, const InputRequest& request);
 // Every file that those and the model are read from.
 std::vector<std::string> files_read(const Net& net, const ModelPaths& paths, const InputRequest& request);
-
-Extractor fed_extractor(const Net& net, const std::vector<Feed>& feeds);
 
 }  // namespace dunnock::tools

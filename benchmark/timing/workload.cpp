@@ -1,4 +1,4 @@
-#include "workload.h"
+#include "timing/workload.h"
 
 #include <algorithm>
 #include <chrono>
@@ -6,9 +6,6 @@
 #include <numeric>
 
 #include "core/shape.h"
-#include "model/graph_file.h"
-#include "models/seeded_weights.h"
-#include "models/values.h"
 
 namespace dunnock::bench {
 namespace {
@@ -24,49 +21,19 @@ double median_of(std::vector<double> values) {
     return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-// From the sizes on the blob's Input layer, or else from its shape hint.
-Mat declared_shape(const GraphFile& graph, const Blob& blob) {
-    const ParamDict& params = graph.layers[blob.producer].params;
-    const int w = params.get(0, 0), h = params.get(1, 0), d = params.get(11, 0), c = params.get(2, 0);
-    const Mat shape = d != 0   ? Mat(w, h, d, c, nullptr)
-                      : c != 0 ? Mat(w, h, c, nullptr)
-                      : h != 0 ? Mat(w, h, nullptr)
-                               : Mat(w, nullptr);
-    require(shape.total() > 0 || blob.shape.total() > 0,
-            "the graph gives no size for input '{}'; add --shape [w,h,c], with one group for each input", blob.name);
-    return shape.total() > 0 ? shape : blob.shape;
-}
-
-std::vector<Mat> input_shapes(const Net& net, const std::string& text, std::vector<Mat> given) {
-    const std::size_t count = net.input_indexes().size();
-    if (given.empty()) {
-        const GraphFile graph = read_text_graph(text, "the graph");
-        for (const int blob : net.input_indexes()) given.push_back(declared_shape(graph, net.blobs()[blob]));
-    }
-    std::string names;
-    for (const char* name : net.input_names()) names += format("{}'{}'", names.empty() ? "" : ", ", name);
-    require(given.size() == count, "expected one shape for each input ({}), but found {}", names, given.size());
-    return given;
-}
-
 }  // namespace
 
 void check(const Status& status) { require(status == Status::ok, "{}", status.message()); }
 
-Workload::Workload(const NamedGraph& graph, const Settings& settings) {
-    net_.opt = settings.option;
-    check(net_.load_param_mem(graph.text.data(), graph.text.size()));
-    for (const Mat& shape : input_shapes(net_, graph.text, settings.shapes)) {
-        inputs_.push_back(seeded_input(shape, settings.batch));
-    }
-    check(settings.weights.empty() ? net_.load_model(SeededWeights(graph.text))
-                                   : net_.load_model(settings.weights.c_str()));
+Extractor fed_extractor(const Net& net, const std::vector<Feed>& feeds) {
+    Extractor extractor = net.create_extractor();
+    for (const auto& [blob, value] : feeds) check(extractor.input(blob, value));
+    return extractor;
 }
 
 std::vector<Mat> Workload::run(std::vector<StepProfile>* steps) const {
-    Extractor extractor = net_.create_extractor();
+    Extractor extractor = fed_extractor(net_, inputs_);
     extractor.set_profile(steps);
-    for (std::size_t i = 0; i < inputs_.size(); ++i) check(extractor.input(net_.input_indexes()[i], inputs_[i]));
     std::vector<Mat> outputs(net_.output_indexes().size());
     for (std::size_t i = 0; i < outputs.size(); ++i) check(extractor.extract(net_.output_indexes()[i], outputs[i]));
     return outputs;
@@ -83,18 +50,19 @@ bool Workload::warm_up() const {
     });
 }
 
-Timing Workload::time(int loops) const {
+Timing Workload::time(int loops, const std::function<void()>& after_each) const {
     std::vector<double> times(loops);
     for (double& time : times) {
         const auto start = Clock::now();
         run();
         time = milliseconds_since(start);
+        after_each();
     }
     const auto [min, max] = std::minmax_element(times.begin(), times.end());
     return {*min, *max, std::accumulate(times.begin(), times.end(), 0.0) / loops, median_of(times)};
 }
 
-std::vector<StepProfile> Workload::profile(int loops) const {
+std::vector<StepProfile> Workload::profile(int loops, const std::function<void()>& after_each) const {
     std::vector<StepProfile> steps;
     std::vector<std::vector<double>> times;
     for (int loop = 0; loop < loops; ++loop) {
@@ -102,6 +70,7 @@ std::vector<StepProfile> Workload::profile(int loops) const {
         run(&steps);
         times.resize(steps.size());
         for (std::size_t i = 0; i < steps.size(); ++i) times[i].push_back(steps[i].milliseconds);
+        after_each();
     }
     for (std::size_t i = 0; i < steps.size(); ++i) steps[i].milliseconds = median_of(times[i]);
     return steps;
