@@ -26,7 +26,7 @@ CLI::Option* add_choice(CLI::App& app, const char* flag, Target& value, const st
 
 inline void add_threads_flag(CLI::App& app, Option& option) {
     app.add_option("--threads", option.num_threads, "CPU threads")
-        ->check(CLI::Range(1, limits::threads))
+        ->check(CLI::Range(1, limits::threads).description(""))
         ->capture_default_str();
 }
 

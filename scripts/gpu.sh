@@ -39,7 +39,7 @@ build() {
         python3 -m pip install --quiet --no-index --no-deps --upgrade --target "$build/carried/python" .gpu/wheels/*.whl
     fi
     cmake -S . -B "$build" -G Ninja -DDUNNOCK_BUILD_PYTHON=ON -DPython_EXECUTABLE="$(command -v python3)" \
-        -DCMAKE_PREFIX_PATH="$build/carried/usr" -DCMAKE_INCLUDE_PATH="$build/carried/usr/include" \
+        -DCMAKE_PREFIX_PATH="$build/carried/usr" -DCMAKE_INCLUDE_PATH="$build/carried/usr/include" -DDUNNOCK_BUILD_COMMAND=OFF \
         -DDUNNOCK_CUDA_ARCHITECTURES="$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader --id=0 | tr -d .)"
     cmake --build "$build" --target run_cases dunnock_tests benchdunnock _dunnock
 }

@@ -12,6 +12,6 @@ endif()
 # CLI11 is slow to optimise, and gains nothing from it.
 set_source_files_properties(run_cases.cpp PROPERTIES COMPILE_OPTIONS ${as_gcc}-O0)
 
-if(DUNNOCK_BUILD_TOOLS)
+if(DUNNOCK_BUILD_TOOLS AND DUNNOCK_BUILD_COMMAND)
     add_subdirectory(cli)
 endif()

@@ -25,9 +25,10 @@ Shape shape_for(const std::vector<int>& extents, const Mat& declared, bool batch
     Shape shape = Shape(std::span(extents).subspan(batch ? 1 : 0)).as(declared.type);
     if (batch) shape.batch = extents[0];
     require(shape.rank() <= 4, "{} has too many axes: an input has four at most, besides a batch", Shape(extents));
-    require(declared.dims != 3 || shape.rank() != 3 || shape.c() == declared.c || shape.w() != declared.c,
-            "{} has its channels last, but the model takes them first, as [{},{},{}]", shape, shape[2], shape[0],
-            shape[1]);
+    if (declared.dims == 3 && shape.rank() == 3 && shape.c() != declared.c && shape.w() == declared.c) {
+        fail("{} has its channels last, but the model takes them first, as [{},{},{}]", shape, shape[2], shape[0],
+             shape[1]);
+    }
     return shape;
 }
 

@@ -13,7 +13,9 @@ namespace dunnock::tools {
 constexpr int pixel_format(int channels) {
     return channels == 1 ? Mat::PIXEL_GRAY : channels == 4 ? Mat::PIXEL_RGBA : Mat::PIXEL_RGB;
 }
-constexpr int channels_of(int format) { return format == Mat::PIXEL_GRAY ? 1 : format < Mat::PIXEL_GRAY ? 3 : 4; }
+constexpr int channels_of(int format) {
+    return format == Mat::PIXEL_GRAY ? 1 : format == Mat::PIXEL_RGB || format == Mat::PIXEL_BGR ? 3 : 4;
+}
 
 // Upright, dense, interleaved bytes: grey, RGB or RGBA.
 struct Picture {

@@ -1,6 +1,7 @@
 #include "inspect/classes.h"
 
 #include <cmath>
+#include <locale>
 #include <numeric>
 
 #include "common/console.h"
@@ -13,6 +14,18 @@ namespace {
 // Whether each sample has just one axis that is longer than 1.
 bool is_score_list(const Mat& tensor) {
     return std::ranges::count_if(Shape::of(tensor), [](int extent) { return extent > 1; }) == 1;
+}
+
+std::vector<std::string> read_labels(const std::string& path) {
+    const auto& utf8 = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+    std::vector<std::string> lines = read_lines(path);
+    for (int number = 1; const std::string& line : lines) {
+        std::mbstate_t state{};
+        const std::u8string bytes(line.begin(), line.end());
+        require(utf8.length(state, bytes.data(), bytes.data() + bytes.size(), bytes.size()) == std::ssize(bytes),
+                "{}:{}: this is not UTF-8; save the file as that", path, number++);
+    }
+    return lines;
 }
 
 // Blank lines are skipped, unless the classes need them. None when the count is wrong either way.
@@ -47,7 +60,7 @@ std::vector<ClassScore> best_of(const Mat& sample, const RunRequest& request, co
 
 void rank_classes(const RunRequest& request, const std::vector<Mat>& values, std::vector<RunOutput>& outputs) {
     const bool labelled = !request.labels.empty(), asked = labelled || request.top > 0 || request.softmax;
-    const std::vector<std::string> lines = labelled ? read_lines(request.labels) : std::vector<std::string>();
+    const std::vector<std::string> lines = labelled ? read_labels(request.labels) : std::vector<std::string>();
     std::size_t classes = 0;
     bool ranked = false;
     for (std::size_t i = 0; i < values.size(); ++i) {

@@ -55,8 +55,12 @@ double Peaks::byte_rate(std::int64_t step_bytes) {
     while (size * 4 <= step_bytes && size < 64 << 20) size *= 4;
     const auto [rate, is_new] = bytes.try_emplace(size);
     if (!is_new) return rate->second;
-    const Mat half(static_cast<int>(size / 2 / sizeof(float)), nullptr);
-    return rate->second = best_rate("ReLU peak 1 1 x y", half, option_, &StepProfile::bytes);
+    const auto rate_of = [&](const char* layer, std::int64_t input_bytes) {
+        const Mat input(32, 32, static_cast<int>(input_bytes / (32 * 32 * sizeof(float))), nullptr);
+        return best_rate(layer, input, option_, &StepProfile::bytes);
+    };
+    return rate->second =
+               std::max(rate_of("ReLU copy 1 1 x y", size / 2), rate_of("Pooling read 1 1 x y 0=1 4=1", size));
 }
 
 double Peaks::share(const StepProfile& step) {

@@ -39,6 +39,7 @@ void add_run(CLI::App& app) {
     command
         .add_option("--range", arguments->range, "The outputs for black and white (default: undo --mean and --norm)")
         ->type_name("LOW,HIGH")
+        ->expected(2)
         ->delimiter(',')
         ->allow_extra_args(false)
         ->group("Images");
