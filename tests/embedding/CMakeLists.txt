@@ -14,7 +14,7 @@ if(REPOSITORY)
     target_compile_options(ncnn_app PRIVATE -Wno-sign-conversion)
     target_link_libraries(ncnn_app PRIVATE dunnock::ncnn)
 else()
-    find_package(dunnock 0.1 REQUIRED)
+    find_package(dunnock 0.2 REQUIRED)
 endif()
 
 add_executable(app app.cpp)
