@@ -24,19 +24,23 @@ inline float widened_half(std::uint16_t bits) {
                                 std::bit_cast<std::int32_t>(subnormal < normal ? subnormal : normal));
 }
 
+// Likewise.
+inline std::uint16_t narrowed_half(float value) {
+    const auto bits = std::bit_cast<std::int32_t>(value);
+    const std::int32_t magnitude = bits & INT32_MAX;
+    const std::int32_t rounded = (magnitude - (112 << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
+    const std::int32_t normal = (rounded < 0x7c00 ? rounded : 0x7c00) | (magnitude > 0x7f800000 ? 0x200 : 0);
+    // The last place of one half is a subnormal's step, so the sum does the rounding.
+    const std::int32_t subnormal = std::bit_cast<std::int32_t>(std::bit_cast<float>(magnitude) + 0.5F) - (126 << 23);
+    const std::int32_t is_subnormal = (magnitude - (113 << 23)) >> 31;
+    return (bits >> 16 & 0x8000) | (subnormal & is_subnormal) | (normal & ~is_subnormal);
+}
+
 }  // namespace
 
 float from_float16(std::uint16_t bits) { return widened_half(bits); }
 
-std::uint16_t to_float16(float value) {
-    const std::uint32_t sign = std::signbit(value) ? 0x8000 : 0;
-    const float magnitude = std::abs(value);
-    if (std::isnan(value)) return sign | 0x7e00;
-    if (magnitude >= 65520.0F) return sign | 0x7c00;
-    if (magnitude < 0x1p-14F) return sign | static_cast<std::uint32_t>(std::nearbyint(magnitude * 0x1p24F));
-    const std::uint32_t bits = std::bit_cast<std::uint32_t>(magnitude) - ((127 - 15) << 23);
-    return sign | ((bits + 0xfff + ((bits >> 13) & 1)) >> 13);
-}
+std::uint16_t to_float16(float value) { return narrowed_half(value); }
 
 float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(static_cast<std::uint32_t>(bits) << 16); }
 
@@ -83,13 +87,18 @@ Mat converted(const Mat& mat, DataType type) {
 #pragma omp simd
         for (std::ptrdiff_t i = 0; i < count; ++i) floats[i] = value_of(cells[i]);
     };
-    // Extraction widens whole outputs, so those cases have loops that vectorise.
+    // Extraction widens whole outputs and the tools narrow whole models, so those cases have loops that vectorise.
     if (type == DataType::float32 && mat.type == DataType::int8) {
         widen(static_cast<const std::int8_t*>(mat.data), [](std::int8_t code) { return static_cast<float>(code); });
     } else if (type == DataType::float32 && mat.type == DataType::float16) {
         widen(static_cast<const std::uint16_t*>(mat.data), [](std::uint16_t bits) { return widened_half(bits); });
     } else if (type == DataType::float32 && mat.type == DataType::bfloat16) {
         widen(static_cast<const std::uint16_t*>(mat.data), [](std::uint16_t bits) { return from_bfloat16(bits); });
+    } else if (type == DataType::float16 && mat.type == DataType::float32) {
+        const float* values = mat;
+        auto* halves = static_cast<std::uint16_t*>(result.data);
+#pragma omp simd
+        for (std::ptrdiff_t i = 0; i < count; ++i) halves[i] = narrowed_half(values[i]);
     } else {
         for (std::ptrdiff_t i = 0; i < count; ++i)
             store_element(result.data, type, i, load_element(mat.data, mat.type, i));

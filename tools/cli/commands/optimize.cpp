@@ -49,6 +49,9 @@ void optimize_model(const OptimizeSettings& settings) {
     fmt::print("layers: {} -> {}\nweight bytes: {} -> {}\nwrote {} and {}\n", before["layers"].get<std::size_t>(),
                model.layers.size(), before["weight_bytes"].get<std::int64_t>(), edit::weight_bytes(model),
                settings.output, output.weights_path());
+    if (!settings.fp16 && edit::weight_bytes(model) > before["weight_bytes"].get<std::int64_t>() * 11 / 10) {
+        fmt::print("folded weights are stored in fp32; --fp16 would round them to half the size\n");
+    }
 }
 
 }  // namespace
