@@ -1,7 +1,7 @@
 """Finds the manual's snippets, and runs a page's Python as one program.
 
 A word after a fence's language says what a snippet needs: `conversion` for the packages of
-scripts/check_conversion.sh, or `cuda` for a GPU.
+scripts/check_conversion.sh, `cuda` for a GPU, or `embed` for the headers that test_embed.py makes for it.
 """
 
 import re

@@ -76,7 +76,7 @@ def as_function(snippet, name):
 @pytest.mark.parametrize("language", ["c", "cpp"])
 def test_c_and_cpp_compile(language):
     source = CPP_CONTEXT if language == "cpp" else C_CONTEXT
-    found = [snippet for snippet in snippets(language) if snippet.page.name not in NEEDS_THE_NDK]
+    found = [snippet for snippet in snippets(language) if snippet.page.name not in NEEDS_THE_NDK and not snippet.needs]
     assert found
     for number, snippet in enumerate(found):
         includes, function = as_function(snippet, f"snippet{number}")

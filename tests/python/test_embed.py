@@ -3,7 +3,6 @@
 import json
 import struct
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,10 +11,10 @@ import dunnock
 from editing import BUILD, ENGINES, command, extract, needs_command, open_net, save
 from foldable_graphs import RandomGraph
 from models import graph, tagged
+from snippets import ROOT, snippets
 
 pytestmark = needs_command
 
-ROOT = Path(__file__).parents[2]
 LANGUAGES = {"c": ["cc", "-std=c11"], "cpp": ["c++", "-std=c++17"]}
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-trigraphs"]
 
@@ -77,6 +76,8 @@ def test_any_names_give_distinct_identifiers_and_stay_text(tmp_path, language):
 PROGRAMS = {
     "c": """
         #include <dunnock/c_api.h>
+        #include "model.id.h"
+        #include "model.mem.h"
         int main(void) {
             float x[2] = {1, 10};
             dunnock_net* net;
@@ -88,35 +89,24 @@ PROGRAMS = {
                 dunnock_net_create(&net) ||
                 dunnock_net_load_param_bin_mem(net, model_param_bin, model_param_bin_size) ||
                 dunnock_net_load_model_mem(net, model_bin, model_bin_size) || dunnock_extractor_create(net, &ex) ||
-                dunnock_extractor_input_index(ex, model_param_id_BLOB_x, in) ||
-                dunnock_extractor_extract_index(ex, model_param_id_BLOB_out_0, out, 0) ||
+                dunnock_extractor_input_index(ex, model_param_id_BLOB_in0, in) ||
+                dunnock_extractor_extract_index(ex, model_param_id_BLOB_out0, out, 0) ||
                 dunnock_mat_data(out, &y, NULL)) return 1;
             printf("%g", *(const float*)y);
             return 0;
         }
     """,
-    "cpp": """
-        #include <dunnock/net.h>
-        int main() {
-            float x[2] = {1, 10};
-            dunnock::Net net;
-            if (net.load_param(model_param_bin) != sizeof model_param_bin) return 1;
-            if (net.load_model(model_bin) != sizeof model_bin) return 2;
-            dunnock::Extractor ex = net.create_extractor();
-            dunnock::Mat out;
-            if (ex.input(model_param_id::BLOB_x, dunnock::Mat(2, x))) return 3;
-            if (ex.extract(model_param_id::BLOB_out_0, out)) return 4;
-            printf("%g", out[0]);
-        }
-    """,
+    "cpp": next(snippets("cpp", [ROOT / "docs/optimize.md"])).code
+    + 'int main() { float x[2] = {1, 10}; printf("%g", predict(dunnock::Mat(2, x))[0]); }\n',
 }
 
 
 @pytest.mark.skipif(not (BUILD / "src/libdunnock.a").exists(), reason="needs the static library")
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_a_program_runs_the_embedded_model(tmp_path, language):
-    command("embed", save(tmp_path / "model.param", graph("InnerProduct fc 1 1 x out.0 0=1 2=2"), tagged([2, 0.25])))
-    source = '#include <stdio.h>\n#include "model.id.h"\n#include "model.mem.h"\n' + PROGRAMS[language]
+    text = graph("InnerProduct fc 1 1 x out0 0=1 2=2").replace(" x", " in0")
+    command("embed", save(tmp_path / "model.param", text, tagged([2, 0.25])))
+    source = "#include <stdio.h>\n" + PROGRAMS[language]
     link = [BUILD / "src/libdunnock.a", "-fopenmp", "-lstdc++", "-lm", "-ldl"]
     assert compile_and_run(tmp_path, language, source, f"-I{ROOT}/include", *link) == ["4.5"]
 
