@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from command import COMMAND, DIGITS, dunnock, needs_command, report, write_model
-from models import sample, tagged
+from models import f32, sample, tagged
 
 pytestmark = needs_command
 
@@ -165,6 +165,16 @@ def test_compare_names_the_first_non_finite_layer():
     )
     first = report("compare", model, "--shape", 6, status=3)["first_non_finite"]
     assert (first["layer"], first["non_finite"], first["base_non_finite"]) == ("root", 6, 6)
+
+
+def test_compare_allows_for_int8():
+    weights = tagged([1.0, 0.33])
+    base = write_model("float", "InnerProduct fc 1 1 x y 0=1 2=2", weights=weights)
+    int8 = write_model("int8", "InnerProduct fc 1 1 x y 0=1 2=2 8=1", weights=weights + f32(127, 20).tobytes())
+    np.save("x.npy", [0.52, 0.52])
+    result = report("compare", int8, "x.npy", "--base", base)
+    assert result["outputs"][0]["error"] == pytest.approx(1 - (127 + 42) * 10 / (127 * 20) / (1.33 * 0.52), rel=1e-3)
+    assert result["tolerance"] == 0.1
 
 
 def test_compare_takes_minus_infinity_for_a_mask():

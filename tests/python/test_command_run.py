@@ -102,6 +102,9 @@ def test_the_graph_gives_the_size_and_the_channels():
     assert output_of("x.png", model="sized.param").shape == (1, 4, 5)
     grey = write_model("grey", "Convolution c 1 1 x y 0=2 1=1 6=2", weights=tagged([1, 2]))
     assert output_of("x.png", model=grey).shape == (2, 6, 8)
+    # Sizes that the first layer cannot take are ignored.
+    Path(grey).write_text(Path(grey).read_text().replace("0 1 x", "0 1 x 0=1 1=12 2=12"))
+    assert output_of("x.png", model=grey).shape == (2, 6, 8)
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", ">f4", "i1", "i2", "i4", ">i8", "u1", "u2", "u4", "u8", "?"])

@@ -8,6 +8,12 @@
 namespace dunnock::tools {
 namespace {
 
+// Of a Convolution; 0 when its weights are another input.
+int input_channels(const ParamDict& params) {
+    const int outputs = params.get(0, 0), kernel_w = params.get(1, 0), kernel_h = params.get(11, kernel_w);
+    return outputs > 0 && kernel_w > 0 && kernel_h > 0 ? params.get(6, 0) / outputs / kernel_w / kernel_h : 0;
+}
+
 // Converters often leave an Input layer without sizes, so the layers that read the blob have to tell.
 void learn_from_readers(const Net& net, const GraphFile& graph, int input, Mat& declared) {
     static const std::set<std::string> movers{"Split",   "Noop",       "Reshape", "Flatten", "Permute",
@@ -25,12 +31,11 @@ void learn_from_readers(const Net& net, const GraphFile& graph, int input, Mat& 
         if (movers.contains(layer.type)) {
             for (const int top : layer.tops) keeps_shape[top] = found->second && layer.type == "Split";
         }
-        if (declared.dims != 0 || !found->second || !ranks.contains(layer.type)) continue;
-        declared.dims = ranks.at(layer.type);
-        if (layer.type != "Convolution") continue;
-        const ParamDict& params = graph.layers[index].params;
-        const int outputs = params.get(0, 0), kernel_w = params.get(1, 0), kernel_h = params.get(11, kernel_w);
-        if (outputs > 0 && kernel_w > 0 && kernel_h > 0) declared.c = params.get(6, 0) / outputs / kernel_w / kernel_h;
+        if (!found->second || !ranks.contains(layer.type)) continue;
+        const int channels = layer.type == "Convolution" ? input_channels(graph.layers[index].params) : 0;
+        // Some old graphs give their sizes in another order, which ncnn does not notice.
+        if (declared.dims == 3 && channels > 0 && declared.c != channels) declared = Mat();
+        if (declared.dims == 0) declared.dims = ranks.at(layer.type), declared.c = channels;
     }
 }
 

@@ -27,6 +27,9 @@ struct Comparison {
     bool matches() const { return first_divergent() == nullptr && first_non_finite() == nullptr; }
 };
 
+// What rounding alone explains, in this model at this precision.
+double usual_tolerance(const Net& net, const ModelPaths& paths);
+
 // `feeds` are for `net`. Blobs are paired by name, and inputs and outputs otherwise by their order.
 Comparison compare_nets(const Net& net, const Net& base, const std::vector<Feed>& feeds, double tolerance);
 void print_comparison(const Comparison& comparison, bool every_blob);

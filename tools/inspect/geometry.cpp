@@ -80,7 +80,7 @@ std::vector<TileSpan> Geometry::cut(int index, int length, int tile, int overlap
     if (tile == 0 || tile >= padded) return {{-before, padded, 0, total, 0}};
 
     // Tiles start at multiples of the period, so each sees what the whole picture would at that place.
-    const int shared = axis.lost + 2 * overlap;
+    const int shared = std::max(axis.lost, 2 * overlap);
     if (tile < shared + axis.period) {
         throw UsageError(
             format("--tile must be at least {} for this model with an --overlap of {}", shared + axis.period, overlap));

@@ -11,7 +11,7 @@
 namespace dunnock::tools {
 namespace {
 
-// The best rate of any step in runs of one layer, from blob x to blob y.
+// The rate of one layer from blob x to blob y: the upper quartile of its runs, since a short one may be mistimed.
 double best_rate(const std::string& layer, const Mat& shape, const Option& option, std::int64_t StepProfile::*work) {
     using Clock = std::chrono::steady_clock;
     const std::string graph = "7767517\n2 2\nInput in 0 1 x\n" + layer + "\n";
@@ -25,16 +25,18 @@ double best_rate(const std::string& layer, const Mat& shape, const Option& optio
     if (input.empty()) throw std::bad_alloc();
     input.fill(0.7F);
     const bench::Workload workload(net, {{0, input}});
-    double best = 0;
+    std::vector<double> rates;
     const auto end = Clock::now() + std::chrono::milliseconds(work == &StepProfile::macs ? 50 : 10);
     for (int run = 0; run < 3 || Clock::now() < end; ++run) {
         std::vector<StepProfile> steps;
         workload.run(&steps);
+        double& rate = rates.emplace_back();  // a GPU has steps for its copies too
         for (const StepProfile& step : steps) {
-            if (step.milliseconds > 0) best = std::max(best, static_cast<double>(step.*work) / step.milliseconds);
+            if (step.milliseconds > 0) rate = std::max(rate, static_cast<double>(step.*work) / step.milliseconds);
         }
     }
-    return best;
+    std::ranges::sort(rates);
+    return rates[rates.size() * 3 / 4];
 }
 
 }  // namespace

@@ -55,8 +55,7 @@ void run_compare(const CompareArguments& arguments) {
     load_net(net, arguments.model);
     load_net(base, base_paths);
 
-    const Precision lowest = std::max(net.opt.precision, base.opt.precision);
-    const double usual = lowest == Precision::fp32 ? 1e-3 : lowest == Precision::fp16 ? 0.03 : 0.1;
+    const double usual = std::max(usual_tolerance(net, arguments.model), usual_tolerance(base, base_paths));
     const Comparison comparison = compare_nets(net, base, load_inputs(net, arguments.model, arguments.inputs),
                                                arguments.tolerance.value_or(usual));
     if (arguments.json) {
@@ -89,7 +88,7 @@ void add_compare(CLI::App& app) {
         ->group(group);
     command
         .add_option("--tolerance", arguments->tolerance,
-                    "Of a blob's largest magnitude (default: 0.001 in fp32, 0.03 in fp16, 0.1 in bf16)")
+                    "Of a blob's largest magnitude (default: 0.001 in fp32, 0.03 in fp16, 0.1 in bf16 or int8)")
         ->check(CLI::Range(0.0, 1e9).description(""));
     command.add_flag("--all", arguments->all, "List every blob");
     add_json_flag(command, arguments->json);
@@ -98,7 +97,7 @@ void add_compare(CLI::App& app) {
 
 Examples:
   dunnock compare model.param --shape 3,224,224 --backend vulkan --precision fp16
-  dunnock compare int8.param cat.jpg --size 224 --base float.param --tolerance 0.1)");
+  dunnock compare int8.param cat.jpg --size 224 --base float.param)");
     command.callback([arguments] { run_compare(*arguments); });
 }
 
