@@ -2,24 +2,15 @@
 
 import importlib
 import importlib.util
-import subprocess
-from pathlib import Path
 
 import numpy as np
-import pytest
 
+import command as command_line
 import dunnock
 
-BUILD = Path(dunnock.__file__).parents[2]
-COMMAND = BUILD / "bin/dunnock"
-needs_command = pytest.mark.skipif(not COMMAND.exists(), reason="needs the module and the command of one CMake build")
+# These tests use the name `dunnock` for the module.
+command, needs_command = command_line.dunnock, command_line.needs_command
 ENGINES = [dunnock, *([importlib.import_module("ncnn")] if importlib.util.find_spec("ncnn") else [])]
-
-
-def command(*arguments, status=0):
-    result = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, errors="replace")
-    assert result.returncode == status, result.stderr
-    return result
 
 
 def save(path, text, weights=b""):

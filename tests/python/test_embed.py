@@ -1,6 +1,5 @@
 """What `dunnock embed` writes loads, compiles and runs."""
 
-import json
 import struct
 import subprocess
 
@@ -8,13 +7,15 @@ import numpy as np
 import pytest
 
 import dunnock
-from editing import BUILD, ENGINES, command, extract, needs_command, open_net, save
+from command import COMMAND, report
+from editing import ENGINES, command, extract, needs_command, open_net, save
 from foldable_graphs import RandomGraph
 from models import graph, tagged
 from snippets import ROOT, snippets
 
 pytestmark = needs_command
 
+LIBRARY = COMMAND.parents[1] / "src/libdunnock.a"
 LANGUAGES = {"c": ["cc", "-std=c11"], "cpp": ["c++", "-std=c++17"]}
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-trigraphs"]
 
@@ -101,13 +102,13 @@ PROGRAMS = {
 }
 
 
-@pytest.mark.skipif(not (BUILD / "src/libdunnock.a").exists(), reason="needs the static library")
+@pytest.mark.skipif(not LIBRARY.exists(), reason="needs the static library")
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_a_program_runs_the_embedded_model(tmp_path, language):
     text = graph("InnerProduct fc 1 1 x out0 0=1 2=2").replace(" x", " in0")
     command("embed", save(tmp_path / "model.param", text, tagged([2, 0.25])))
     source = "#include <stdio.h>\n" + PROGRAMS[language]
-    link = [BUILD / "src/libdunnock.a", "-fopenmp", "-lstdc++", "-lm", "-ldl"]
+    link = [LIBRARY, "-fopenmp", "-lstdc++", "-lm", "-ldl"]
     assert compile_and_run(tmp_path, language, source, f"-I{ROOT}/include", *link) == ["4.5"]
 
 
@@ -126,7 +127,7 @@ def test_the_output_names_the_files_and_the_identifiers(tmp_path, output, stem, 
     folder = tmp_path / "src"
     folder.mkdir()
     source = save(tmp_path / "v1.2.param", graph("ReLU r 1 1 x y"))
-    assert json.loads(command("embed", source, "-o", folder / output, "--json").stdout)["prefix"] == prefix
+    assert report("embed", source, "-o", folder / output)["prefix"] == prefix
     assert {path.name for path in folder.iterdir()} == {stem + end for end in (".param.bin", ".id.h", ".mem.h")}
     assert f" {prefix}_bin[]" in (folder / f"{stem}.mem.h").read_text()
     assert dunnock.Net().load_param_bin(str(folder / f"{stem}.param.bin")) == 0

@@ -1,10 +1,9 @@
 """`dunnock optimize` keeps a model's results, in Dunnock and in the ncnn wheel, and loses nothing."""
 
-import json
-
 import numpy as np
 import pytest
 
+from command import report
 from editing import assert_same_results, command, lines_of, needs_command, save
 from foldable_graphs import RandomGraph
 from models import f32, graph, sample, tagged
@@ -20,7 +19,7 @@ FLOAT16, INT8 = b"\x47\x6b\x30\x01", b"\x38\x4b\x0d\x00"
 class Optimised:
     def __init__(self, folder, text, weights, *flags):
         self.source, self.path = save(folder / "in.param", text, weights), folder / "out.param"
-        self.report = json.loads(command("optimize", self.source, "-o", self.path, "--json", *flags).stdout)
+        self.report = report("optimize", self.source, "-o", self.path, *flags)
         self.lines, self.weights = lines_of(self.path), self.path.with_suffix(".bin").read_bytes()
         self.types = [line[0] for line in self.lines[1:]]
 

@@ -43,11 +43,9 @@ struct EditableModel {
     std::size_t uncounted_layers = 0;
 };
 
-// From a text graph and its weights, by UTF-8 paths. A model without weights may have an empty `weights_path`.
-// Fails if the weights of a custom layer hide where those of later layers start.
-EditableModel read_model(const std::string& graph_path, const std::string& weights_path);
-// The two steps of read_model.
+// A text graph, with no arrays yet. Paths are UTF-8.
 EditableModel read_graph(const std::string& path);
+// These fail if the weights of a custom layer hide where those of later layers start.
 void read_weights(EditableModel& model, const DataReader& source);
 void read_weights(EditableModel& model, const std::string& path);
 // Fails if weights that start so are a file that people pass by mistake, such as a Git LFS pointer.

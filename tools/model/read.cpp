@@ -10,18 +10,12 @@
 namespace dunnock::edit {
 namespace {
 
-class NoWeights final : public DataReader {
-public:
-    std::size_t read(void* /*buffer*/, std::size_t /*size*/) const override { return 0; }
-    std::uint64_t remaining() const override { return 0; }
-};
-
 void read_arrays(EditableLayer& layer, WeightStream& stream) {
     layer.arrays.clear();
     ask_for_arrays(layer, [&](Storage storage, std::int64_t count) {
-        const Mat values = storage == Storage::raw      ? stream.raw(count)
-                           : storage == Storage::tagged ? stream.stored(count)
-                                                        : stream.packed(count);
+        Mat values = storage == Storage::raw      ? stream.raw(count)
+                     : storage == Storage::tagged ? stream.stored(count)
+                                                  : stream.packed(count);
         layer.arrays.push_back({storage, values});
         return values;
     });
@@ -104,16 +98,6 @@ void read_weights(EditableModel& model, const std::string& path) {
     } catch (...) {
         rethrow_with(path);
     }
-}
-
-EditableModel read_model(const std::string& graph_path, const std::string& weights_path) {
-    EditableModel model = read_graph(graph_path);
-    if (weights_path.empty()) {
-        read_weights(model, NoWeights());
-    } else {
-        read_weights(model, weights_path);
-    }
-    return model;
 }
 
 }  // namespace dunnock::edit
