@@ -35,13 +35,14 @@ def pages_with(language, needs=""):
     return sorted({snippet.page for snippet in snippets(language) if snippet.needs == needs})
 
 
-def run_python(page, folder, needs="", before="", after=""):
-    """Tracebacks give the page's own line numbers."""
+def run_python(page, folder, needs="", before=""):
+    """Gives what it prints. Tracebacks give the page's own line numbers."""
     steps = [
         f"exec(compile({chr(10) * (snippet.line - 1) + snippet.code!r}, {str(page)!r}, 'exec'))"
         for snippet in snippets("python", [page])
         if snippet.needs == needs
     ]
-    program = "\n".join([before, *steps, after])
+    program = "\n".join([before, *steps])
     result = subprocess.run([sys.executable, "-c", program], cwd=folder, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+    return result.stdout

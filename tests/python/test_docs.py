@@ -1,12 +1,17 @@
-"""Runs the manual's Python, and compiles its C and C++."""
+"""Runs the manual's Python and its `dunnock` commands, and compiles its C and C++."""
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
+from PIL import Image
 
+import command
+import dunnock
 from models import sample, tagged
 from snippets import PAGES, ROOT, pages_with, run_python, snippets
 
@@ -19,6 +24,10 @@ Pooling pool 1 1 features pooled 0=1 4=1
 InnerProduct head 1 1 pooled logits 0=10 2=80
 Softmax softmax 1 1 logits out0
 """
+OTHER_MODELS = {
+    "upscaler": "7767517\n2 2\nInput a 0 1 in0\nInterp up 1 1 in0 out0 0=1 1=2.0 2=2.0\n",
+    "encoder": "7767517\n3 3\nInput a 0 1 in0\nInput b 0 1 in1\nBinaryOp add 2 1 in0 in1 out0\n",
+}
 PYTHON_CONTEXT = """
 import dunnock, numpy as np
 net, bgr, box = dunnock.Net(), np.zeros((48, 64, 3), np.uint8), (10, 20, 30, 40)
@@ -50,7 +59,8 @@ def folder(tmp_path):
 
 
 def test_the_readme_gives_ten_probabilities_with_no_context(folder):
-    run_python(PAGES[0], folder, after="s = np.array(scores); assert s.shape == (10,) and abs(s.sum() - 1) < 1e-5")
+    scores = [float(word) for word in run_python(PAGES[0], folder).strip("[]\n").split()]
+    assert (len(scores), sum(scores)) == (10, pytest.approx(1, abs=1e-4))
 
 
 @pytest.mark.parametrize("page", [page for page in pages_with("python") if page != PAGES[0]], ids=lambda p: p.name)
@@ -62,6 +72,33 @@ def test_python_that_does_not_run_here_parses():
     for snippet in snippets("python"):
         assert snippet.needs in ("", "conversion", "cuda"), snippet
         compile(snippet.code, snippet.page, "exec")
+
+
+def commands_of(page):
+    lines = "".join(snippet.code for snippet in snippets("sh", [page])).replace("\\\n", " ").splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("dunnock ")]
+
+
+@command.needs_command
+@pytest.mark.parametrize("page", list(filter(commands_of, PAGES)), ids=lambda page: page.name)
+def test_a_pages_commands_run(page, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    for name in ("resnet18", "float", "int8"):
+        for suffix in (".param", ".bin"):
+            shutil.copy(f"model{suffix}", name + suffix)
+    for name, text in OTHER_MODELS.items():
+        (folder / f"{name}.param").write_text(text)
+        (folder / f"{name}.bin").touch()
+    for name in ("photos", "src"):
+        (folder / name).mkdir()
+    for name in ("cat.jpg", "photo.jpg", "photos/cat.jpg"):
+        Image.radial_gradient("L").convert("RGB").save(name)
+    for name in ("ids.npy", "mask.npy"):
+        np.save(name, sample(5))
+    (folder / "classes.txt").write_text("\n".join("abcdefghij"))
+    for arguments in commands_of(page):
+        if all(dunnock.list_devices(gpu) for gpu in ("vulkan", "cuda") if gpu in arguments):
+            command.dunnock(*arguments)
 
 
 def as_function(snippet, name):
