@@ -43,6 +43,16 @@ def types_needed(net: Net, custom: Collection[str]) -> dict[str, type[np.generic
     }
 
 
+def token_lists(net: Net) -> set[str]:
+    """The blobs that reach an Embed as they are. It reads one row, and would drop the rest of a batch in silence."""
+    found: set[int] = set()
+    for layer in reversed(net.layers()):
+        if layer.type == "Embed" or (layer.type == "Split" and found.intersection(layer.tops)):
+            found.update(layer.bottoms)
+    blobs = net.blobs()
+    return {blobs[index].name for index in found}
+
+
 def as_type(array: NDArray[Any], needed: type[np.generic] | None) -> NDArray[Any]:
     if needed is None or array.dtype.type is needed:
         return array

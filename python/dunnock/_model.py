@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from dunnock._dunnock import Error, Mat, Net
 from dunnock._files import KeptFile, find_graph
-from dunnock._inputs import as_type, types_needed
+from dunnock._inputs import as_type, token_lists, types_needed
 from dunnock._layer import Layer
 
 
@@ -54,7 +54,7 @@ class Model:
         else:
             net.load_model_mem(weights)
         self._recipe = graph, KeptFile(weights) if isinstance(weights, Path) else weights, options, layers
-        self._types = types_needed(net, layers)
+        self._types, self._token_lists = types_needed(net, layers), token_lists(net)
         self.input_names = _in_call_order(net.input_names())
         self.output_names = _in_call_order(net.output_names())
 
@@ -91,6 +91,8 @@ class Model:
             return value
         try:
             array = as_type(np.asarray(value), self._types.get(name))
+            if name in self._token_lists and any(extent > 1 for extent in array.shape[int(batched) : -1]):
+                raise Error(f"it takes one row of tokens, or a batch of rows with batched=True, not {array.shape}")
             return Mat(array, batch_index=0) if batched else Mat(array)
         except (Error, ValueError) as error:
             raise Error(f"input {name!r}: {error}") from None

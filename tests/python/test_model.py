@@ -112,6 +112,14 @@ def test_token_ids_of_any_type(save, dtype):
             embed([1, wrong])
 
 
+def test_no_row_of_tokens_is_dropped(save):
+    embed, ids = dunnock.load(save(graph("Split s 1 1 x a", "Embed e 1 1 a y 0=2 1=3 3=6"))), np.array([[2, 0], [1, 1]])
+    assert_array_equal(embed(ids, batched=True), WEIGHTS[ids])
+    assert_array_equal(embed(ids[:1]), WEIGHTS[ids[0]])
+    with pytest.raises(dunnock.Error, match="batched=True"):
+        embed(ids)
+
+
 def test_a_cast_gets_the_type_that_it_was_given(save):
     widen = dunnock.load(save(graph("Cast c 1 1 x y 0=2 1=1"), b""))
     assert_array_equal(widen(np.array([1.5, -2], np.float16)), [1.5, -2])
