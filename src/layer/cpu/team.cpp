@@ -4,6 +4,7 @@
 
 #include <bitset>
 #include <thread>
+#include <utility>
 
 #if defined(__SSE2__)
 #include <emmintrin.h>
@@ -56,6 +57,28 @@ private:
     alignas(2 * cache_line) int finished_ = 0;
 };
 
+// The first thread to reach the end of a step reads the clock, since any one thread may be late.
+class Stopwatch {
+public:
+    explicit Stopwatch(std::span<double> seconds) : seconds_(seconds) {}
+
+    // With the count of steps that are done, from 0.
+    void reach(int steps) {
+        if (seconds_.empty()) return;
+        const double now = omp_get_wtime();
+        if (reached_.claim(steps)) (steps == 0 ? start_ : seconds_[steps - 1]) = now;
+    }
+    // Turns the readings into the steps' times.
+    void stop() {
+        for (double& time : seconds_) time = time - std::exchange(start_, time);
+    }
+
+private:
+    Share reached_;
+    std::span<double> seconds_;
+    double start_ = 0;
+};
+
 // A thread runs its own shares, and then any whose thread is late to start: that one may be asleep, may
 // have no core, or may not have been granted. So a run on a busy machine goes at the pace of the threads that can run.
 class Worker {
@@ -63,11 +86,10 @@ public:
     Worker(const Steps& steps, const Frame& frame, Share* shares, int thread, int team)
         : steps_(steps), frame_(frame), shares_(shares), thread_(thread), team_(team) {}
 
-    void run(std::span<double> seconds) {
+    void run(Stopwatch& stopwatch) {
         [[maybe_unused]] const FlushDenormals flush;
-        const bool timed = thread_ == 0 && !seconds.empty();
+        stopwatch.reach(0);
         for (int step = 0; step < static_cast<int>(steps_.size()); ++step) {
-            const double began = timed ? omp_get_wtime() : 0;
             const int count = steps_[step]->shares;
             // With more shares than threads, each takes neighbouring ones.
             const Range own =
@@ -75,7 +97,7 @@ public:
             for (auto share = static_cast<int>(own.begin); share < own.end; ++share) attempt(step, share);
             if (step + 1 < std::ssize(steps_) && thread_ < steps_[step + 1]->shares) steps_[step + 1]->warm_up(thread_);
             for (int share = 0; share < count; ++share) await(step, share);
-            if (timed) seconds[step] = omp_get_wtime() - began;
+            stopwatch.reach(step + 1);
         }
     }
 
@@ -111,18 +133,21 @@ void Team::run(const Steps& steps, const Frame& frame, int threads, std::span<do
     Share few[4];
     std::vector<Share> many(threads > 4 ? threads : 0);
     Share* shares = many.empty() ? few : many.data();
+    Stopwatch stopwatch(seconds);
     if (team == 1 || runs_alone_ > 0) {
         runs_alone_ -= team > 1 ? 1 : 0;
-        return Worker(steps, frame, shares, 0, 1).run(seconds);
+        Worker(steps, frame, shares, 0, 1).run(stopwatch);
+        return stopwatch.stop();
     }
     const double began = omp_get_wtime();
     double working = 0;
 #pragma omp parallel num_threads(team)
     {
         const double joined = omp_get_wtime();
-        Worker(steps, frame, shares, omp_get_thread_num(), team).run(seconds);
+        Worker(steps, frame, shares, omp_get_thread_num(), team).run(stopwatch);
         if (omp_get_thread_num() == 0) working = omp_get_wtime() - joined;
     }
+    stopwatch.stop();
     constexpr double longer_than_waking = 1e-3;
     const bool stalled = omp_get_wtime() - began - working > std::max(longer_than_waking, working / 2);
     runs_alone_ = stalled ? next_runs_alone_ : 0;
