@@ -118,11 +118,17 @@ def test_info_counts():
     info = report("info", convolution(), "--shape", "[1,3,10,12]")
     assert info["inputs"] == [{"name": "x", "shape": [3, 10, 12], "type": "float32"}]
     assert info["outputs"] == [{"name": "y", "shape": [4, 8, 10], "type": "float32"}]
-    assert (info["parameters"], info["weight_bytes"], info["macs"]) == (112, 448, 108 * 80)
+    assert (info["parameters"], info["weight_bytes"], info["macs"]) == (112, 452, 108 * 80)
     assert info["run_bytes"] >= 4 * 4 * 80
     assert [layer["parameters"] for layer in info["layers"]] == [0, 112, 0, 0, 0]
     assert report("info", "m.param")["macs"] is None
     assert "x [3,?,?]" in dunnock("info", "m.param", "--layers").stdout
+
+
+def test_info_counts_block_weights():
+    gemm = "Gemm g 1 1 x y 3=1 5=1 6=1 8=2 9=32 10=-1 18=400"
+    info = report("info", write_model("m", gemm, weights=bytes(32) + f32(1, 1).tobytes()))
+    assert info["parameters_by_type"] == {"int4": 64, "float32": 2}
 
 
 def test_info_runs_nothing():

@@ -119,24 +119,26 @@ Comparison compare_nets(const Net& net, const Net& base, const std::vector<Feed>
     Progress progress("comparing", std::ssize(net.layers()));
     // In running order each layer runs once, and a blob is freed when its last reader has.
     Extractor ours = fed_extractor(net, feeds), theirs = fed_extractor(base, base_feeds);
+    std::unordered_map<int, Mat> reference_outputs;  // it fuses nothing, and is too slow to run twice
     for (const Layer* layer : net.layers()) {
         progress.advance();
-        if (layer->type == "Input" || layer->type == "Split") continue;
+        if (layer->type == "Input") continue;
         for (const int blob : layer->tops) {
-            if (pairs[blob] < 0) continue;
+            if (pairs[blob] < 0 || (layer->type == "Split" && net.blobs()[blob].consumer >= 0)) continue;
             const Mat value = extract_raw(ours, blob), base_value = extract_raw(theirs, pairs[blob]);
+            if (base.opt.backend == Backend::reference && net.blobs()[blob].consumer < 0)
+                reference_outputs[blob] = base_value;
             // Codes mean nothing beside floats, without their scale.
             if ((value.type == DataType::int8) != (base_value.type == DataType::int8)) continue;
             comparison.blobs.push_back(measure_difference(net, blob, value, base_value));
         }
     }
-    // The reference fuses nothing, so its results stand.
-    if (net.opt.backend != Backend::reference) ours = fed_extractor(net, feeds);
-    if (base.opt.backend != Backend::reference) theirs = fed_extractor(base, base_feeds);
+    ours = fed_extractor(net, feeds), theirs = fed_extractor(base, base_feeds);
     for (const int blob : net.output_indexes()) {
         if (pairs[blob] < 0) continue;
-        comparison.outputs.push_back(
-            measure_difference(net, blob, extract_raw(ours, blob), extract_raw(theirs, pairs[blob])));
+        const Mat base_value =
+            reference_outputs.contains(blob) ? reference_outputs[blob] : extract_raw(theirs, pairs[blob]);
+        comparison.outputs.push_back(measure_difference(net, blob, extract_raw(ours, blob), base_value));
     }
     require(!comparison.blobs.empty() || !comparison.outputs.empty(), "the two models have no blob in common");
     return comparison;

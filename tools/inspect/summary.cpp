@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
+#include "common/console.h"
 #include "layer/linear/weights.h"
-#include "model/editable_model.h"
 #include "model/source.h"
 #include "runtime/custom_layer.h"
 #include "runtime/session.h"
@@ -13,41 +13,60 @@
 namespace dunnock::tools {
 namespace {
 
-// `weights` is empty for a model that has none.
-void count_parameters(const Net& net, const GraphFile& graph, const std::string& weights, ModelSummary& summary) {
-    edit::EditableModel model;
-    for (std::size_t i = 0; i < graph.layers.size(); ++i) {
-        const LayerLine& line = graph.layers[i];
-        model.layers.push_back(
-            {net.layers()[i]->type, line.name, line.inputs, line.outputs, edit::SpelledParams(line), {}});
-    }
-    if (!weights.empty()) edit::read_weights(model, FileReader(weights.c_str()));
-    for (const edit::EditableLayer& layer : model.layers) {
-        LayerSummary& row = summary.layers.emplace_back(LayerSummary{layer.type, layer.name, 0, {}});
-        for (const int blob : layer.outputs) row.outputs.push_back({blob_name(net, blob), {}});
-        for (const auto& [storage, values] : layer.arrays) {
-            const int bits = storage == edit::Storage::packed ? Quantization(layer.params.get(18, 0)).bits : 0;
-            const auto stored = static_cast<std::int64_t>(values.total());
-            const std::int64_t count = bits > 0 ? stored * 8 / bits : stored;
-            row.parameters += count;
-            summary.parameters[bits > 0 ? format("int{}", bits) : to_text(values.type)] += count;
-            summary.weight_bytes += stored * static_cast<std::int64_t>(values.elemsize);
-        }
-    }
-}
+// Adds up the arrays of the summary's last layer as they pass.
+class CountingReader final : public WeightReader {
+public:
+    CountingReader(WeightStream& stream, const ParamDict& params, ModelSummary& summary)
+        : stream_(stream), params_(params), summary_(summary) {}
 
-// A Session and not an Extractor, whose forecast has no count of the work.
-Forecast forecast_with_macs(const GraphFile& graph, const std::string& weights, const std::vector<Feed>& feeds,
-                            std::int64_t& macs) {
+    Mat raw(std::int64_t count) override { return counted(stream_.raw(count)); }
+    Mat stored(std::int64_t count) override { return counted(stream_.stored(count)); }
+    Mat packed(std::int64_t count) override {
+        const int bits = Quantization(params_.get(18, 0)).bits;
+        add(count * 8 / bits, format("int{}", bits));
+        return stream_.packed(count);
+    }
+    FilterPtr filter(const FilterShape& shape) override {
+        FilterPtr filter = stream_.filter(shape);
+        add(Shape{shape.outputs, shape.inputs, shape.taps}.count(), to_text(filter->type()));
+        return filter;
+    }
+
+private:
+    Mat counted(Mat array) {
+        add(static_cast<std::int64_t>(array.total()), to_text(array.type));
+        return array;
+    }
+    void add(std::int64_t count, const std::string& type) {
+        summary_.layers.back().parameters += count;
+        summary_.parameters[type] += count;
+    }
+
+    WeightStream& stream_;
+    const ParamDict& params_;
+    ModelSummary& summary_;
+};
+
+// Without a Net, which counts neither parameters nor MACs.
+std::shared_ptr<Model> load_and_count(const ModelPaths& paths, ModelSummary& summary) {
     const LayerTypes types;
-    const std::shared_ptr<Model> model = build_model(graph, types);
-    const auto source =
-        weights.empty() ? std::make_unique<DataReader>() : std::make_unique<FileReader>(weights.c_str());
+    GraphFile graph = read_graph_file(paths);
+    review_graph(graph, types);
+    std::shared_ptr<Model> model = build_model(graph, types);
+    const bool has_file = std::filesystem::exists(paths.bin);
+    const auto source = has_file ? std::make_unique<FileReader>(paths.bin.c_str()) : std::make_unique<DataReader>();
     WeightStream stream(*source);
-    load_weights(*model, stream);
-    Session session(make_runtime(model), Option());
-    for (const auto& [blob, value] : feeds) session.feed(blob, value);
-    return session.forecast(&macs);
+    for (int index = 0; ModelLayer & layer : model->layers) {
+        const LayerSummary& row = summary.layers.emplace_back(LayerSummary{layer.type, layer.name, 0, {}});
+        CountingReader reader(stream, graph.layers[index++].params, summary);
+        if (layer.op) layer.op->load_model(reader);
+        layer.has_weights = row.parameters > 0;
+    }
+    summary.weight_bytes = static_cast<std::int64_t>(stream.offset());
+    if (const std::uint64_t left = source->remaining(); left != 0 && left != DataReader::unknown_size) {
+        warn(format("{}: {} bytes are left over, so it may belong to another graph", paths.bin, left));
+    }
+    return model;
 }
 
 std::string describe(const NamedShape& blob) {
@@ -82,13 +101,10 @@ std::int64_t ModelSummary::total_parameters() const {
 ModelSummary summarize(const ModelPaths& paths, const InputRequest& request) {
     Net net;
     load_graph(net, paths);
-    GraphFile graph = read_graph_file(paths);
-    graph.layers.resize(net.layers().size());  // the loader may leave out the last ones
-    const std::string weights = std::filesystem::exists(paths.bin) ? paths.bin : "";
-    if (weights.empty()) load_net(net, paths);  // which fails if there should be some
     ModelSummary summary;
+    std::shared_ptr<Model> model;
     try {
-        count_parameters(net, graph, weights, summary);
+        model = load_and_count(paths, summary);
     } catch (const Error&) {
         load_net(net, paths);  // for the loader's account of it
         throw;
@@ -96,7 +112,9 @@ ModelSummary summarize(const ModelPaths& paths, const InputRequest& request) {
 
     std::vector<Mat> shapes(net.blobs().size());
     if (const auto feeds = input_shapes(net, paths, request)) {
-        const Forecast forecast = forecast_with_macs(graph, weights, *feeds, summary.macs.emplace());
+        Session session(make_runtime(model), Option());
+        for (const auto& [blob, value] : *feeds) session.feed(blob, value);
+        const Forecast forecast = session.forecast(&summary.macs.emplace());
         summary.run_bytes = forecast.bytes;
         shapes = forecast.shapes;
     } else {
@@ -104,8 +122,9 @@ ModelSummary summarize(const ModelPaths& paths, const InputRequest& request) {
     }
     for (const int blob : net.input_indexes()) summary.inputs.push_back({blob_name(net, blob), shapes[blob]});
     for (const int blob : net.output_indexes()) summary.outputs.push_back({blob_name(net, blob), shapes[blob]});
-    for (std::size_t i = 0; i < graph.layers.size(); ++i) {
-        for (int k = 0; const int blob : graph.layers[i].outputs) summary.layers[i].outputs[k++].shape = shapes[blob];
+    for (std::size_t i = 0; i < model->layers.size(); ++i) {
+        for (const int blob : model->layers[i].outputs)
+            summary.layers[i].outputs.push_back({blob_name(net, blob), shapes[blob]});
     }
     return summary;
 }
