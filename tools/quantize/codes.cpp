@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
+#include <cstring>
 
 namespace dunnock::tools {
 namespace {
@@ -67,13 +67,21 @@ void pack(std::span<const int> codes, int bits, std::int8_t* bytes) {
 }  // namespace
 
 float peak_of(std::span<const float> values) {
-    // As integers, magnitudes keep their order and NaN lies above infinity.
-    std::int32_t peak = 0;
-#pragma omp simd reduction(max : peak)
-    for (std::size_t i = 0; i < values.size(); ++i) {
-        peak = std::max(peak, std::bit_cast<std::int32_t>(values[i]) & 0x7fffffff);
+    using Lanes = float __attribute__((vector_size(16)));
+    // `faults` stays 0 unless it meets an infinity or a NaN, which a maximum might pass over.
+    Lanes most{}, faults{};
+    const auto larger = [](Lanes a, Lanes b) { return a > b ? a : b; };
+    for (; values.size() >= 8; values = values.subspan(8)) {
+        Lanes x, y;
+        std::memcpy(&x, values.data(), sizeof x);
+        std::memcpy(&y, &values[4], sizeof y);
+        most = larger(most, larger(larger(x, -x), larger(y, -y)));
+        faults += x * 0 + y * 0;
     }
-    return std::bit_cast<float>(peak);
+    float peak = 0;
+    for (int lane = 0; lane < 4; ++lane) peak = std::max(peak, most[lane]) + faults[lane];
+    for (const float value : values) peak = std::max(peak, std::abs(value)) + value * 0;
+    return peak;
 }
 
 std::vector<std::int8_t> int8_codes(std::span<const float> values, std::span<const float> scales) {

@@ -54,7 +54,7 @@ std::vector<Matrix> matrices_of(const EditableLayer& layer) {
 
 // In float32, row by row.
 Mat values_of(const EditableLayer& layer, const Matrix& matrix) {
-    const Mat stored = converted(layer.arrays[matrix.array].values);
+    Mat stored = converted(layer.arrays[matrix.array].values);
     require(std::isfinite(peak_of(elements(stored))), "{} has a weight that is infinite or NaN", edit::describe(layer));
     if (!matrix.turned) return stored;
     const std::size_t rows = matrix.rows, width = stored.total() / rows;
