@@ -149,6 +149,11 @@ def test_profile_and_trace(tmp_path):
     assert "of peak" in dunnock("profile", DIGITS, "--shape", "1,16,16", "--loops", 1).stdout
 
 
+def test_profile_sets_int8_layers_against_the_int8_peak():
+    model = write_model("m", "Convolution c 1 1 x y 0=1 1=1 6=2 8=1", weights=tagged([1, 1]) + f32(127, 20).tobytes())
+    assert list(report("profile", model, "--shape", "2,8,8", "--loops", 1)["peak_gmacs"]) == ["int8"]
+
+
 def test_compare_with_the_reference():
     result = report("compare", convolution(), "--shape", "3,9,9")
     assert result["matches"]

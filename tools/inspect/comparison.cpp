@@ -8,6 +8,7 @@
 #include "common/console.h"
 #include "core/convert.h"
 #include "core/shape.h"
+#include "inspect/quantised.h"
 #include "model/spelling.h"
 
 namespace dunnock::tools {
@@ -87,23 +88,7 @@ const BlobDifference* Comparison::first_non_finite() const {
 }
 
 double usual_tolerance(const Net& net, const ModelPaths& paths) {
-    // The parameter that says that a type of layer is quantised.
-    static const std::unordered_map<std::string, int> terms{{"Convolution", 8},
-                                                            {"ConvolutionDepthWise", 8},
-                                                            {"InnerProduct", 8},
-                                                            {"LSTM", 8},
-                                                            {"GRU", 8},
-                                                            {"RNN", 8},
-                                                            {"Embed", 18},
-                                                            {"Gemm", 18},
-                                                            {"MultiHeadAttention", 18}};
-    const GraphFile graph = read_graph_file(paths);
-    bool quantised = false;
-    for (int index = 0; const Layer* layer : net.layers()) {
-        const ParamDict& params = graph.layers[index++].params;
-        quantised = quantised || (terms.contains(layer->type) && params.get(terms.at(layer->type), 0) != 0);
-    }
-    if (quantised || net.opt.precision == Precision::bf16) return 0.1;
+    if (!quantised_layers(net, paths).empty() || net.opt.precision == Precision::bf16) return 0.1;
     return net.opt.precision == Precision::fp16 ? 0.03 : 1e-3;
 }
 

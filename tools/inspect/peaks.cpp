@@ -65,11 +65,10 @@ double Peaks::byte_rate(std::int64_t step_bytes) {
                std::max(rate_of("ReLU copy 1 1 x y", size / 2), rate_of("Pooling read 1 1 x y 0=1 4=1", size));
 }
 
-double Peaks::share(const StepProfile& step) {
+double Peaks::share(const StepProfile& step, bool int8) {
     const auto share_of = [&](std::int64_t work, double rate) {
         return rate > 0 && step.milliseconds > 0 ? static_cast<double>(work) / step.milliseconds / rate : 0;
     };
-    const bool int8 = step.kernel.find("int8") != std::string::npos;
     return std::max(step.macs > 0 ? share_of(step.macs, mac_rate(int8)) : 0,
                     step.bytes > 0 ? share_of(step.bytes, byte_rate(step.bytes)) : 0);
 }

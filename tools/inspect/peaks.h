@@ -13,7 +13,7 @@ public:
     explicit Peaks(const Option& option) : option_(option) {}
 
     // The greater of the step's shares of the peak arithmetic and of the peak bandwidth.
-    double share(const StepProfile& step);
+    double share(const StepProfile& step, bool int8);
 
     // Per millisecond, for those measured so far.
     std::map<std::string, double> macs;    // by "float" or "int8"

@@ -14,7 +14,7 @@ struct Profile {
 };
 
 // With `loops` 0, as many as take about a quarter of a second, from 3 to 100.
-Profile take_profile(const Net& net, const std::vector<Feed>& inputs, int loops);
+Profile take_profile(const Net& net, const ModelPaths& paths, const std::vector<Feed>& inputs, int loops);
 void print_profile(const Profile& profile, const Option& option);
 
 }  // namespace dunnock::tools

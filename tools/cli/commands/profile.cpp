@@ -79,8 +79,8 @@ void add_profile(CLI::App& app) {
         load_net(net, arguments->model);
         std::optional<OutputFile> trace;
         if (arguments->trace) trace.emplace(*arguments->trace, files_read(net, arguments->model, arguments->inputs));
-        const Profile profile =
-            take_profile(net, load_inputs(net, arguments->model, arguments->inputs), arguments->loops);
+        const Profile profile = take_profile(net, arguments->model,
+                                             load_inputs(net, arguments->model, arguments->inputs), arguments->loops);
         if (trace) {
             trace->write(json_text(trace_json(profile_json(profile, net.opt))));
             trace->commit();
