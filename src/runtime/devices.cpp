@@ -29,7 +29,7 @@ Driver driver_of(Backend backend) {
 }
 
 // The first real GPU that starts.
-Placement best_placement() {
+DeviceChoice best_device_choice() {
     for (const Backend backend : {Backend::cuda, Backend::vulkan}) {
         for (int index = 0; const DeviceInfo& device : list_devices(backend)) {
             try {
@@ -53,12 +53,12 @@ std::vector<DeviceInfo> list_devices(Backend backend) try {
 Backend best_backend() {
     Option option;
     option.backend = Backend::automatic;
-    return placement_of(option).first;
+    return device_choice_of(option).first;
 }
 
-Placement placement_of(const Option& option) {
+DeviceChoice device_choice_of(const Option& option) {
     if (option.backend == Backend::automatic) {
-        static const Placement best = best_placement();
+        static const DeviceChoice best = best_device_choice();
         return {best.first, best.first == Backend::cpu || option.device_index == 0 ? best.second : option.device_index};
     }
     if (option.backend == Backend::cpu && option.use_vulkan_compute) return {Backend::vulkan, option.device_index};
@@ -66,14 +66,14 @@ Placement placement_of(const Option& option) {
     return {option.backend, gpu ? option.device_index : 0};
 }
 
-std::string to_text(const Placement& placement) {
-    const auto [backend, index] = placement;
+std::string to_text(const DeviceChoice& choice) {
+    const auto [backend, index] = choice;
     if (backend != Backend::cuda && backend != Backend::vulkan) return format("the {} back end", name_of(backend));
     return format("{} device {}", name_of(backend), index);
 }
 
-std::unique_ptr<graph::Backend> create_backend(const Placement& placement) {
-    const auto [backend, index] = placement;
+std::unique_ptr<graph::Backend> create_backend(const DeviceChoice& choice) {
+    const auto [backend, index] = choice;
     if (backend == Backend::cpu) return cpu::create_backend();
     const Driver driver = driver_of(backend);
     const std::size_t count = driver.list().size();

@@ -9,12 +9,12 @@
 namespace dunnock {
 
 // A back end other than `automatic`, and its device.
-using Placement = std::pair<Backend, int>;
+using DeviceChoice = std::pair<Backend, int>;
 
-Placement placement_of(const Option& option);
-std::string to_text(const Placement& placement);
+DeviceChoice device_choice_of(const Option& option);
+std::string to_text(const DeviceChoice& choice);
 
 // Fails with the reason if it cannot start.
-std::unique_ptr<graph::Backend> create_backend(const Placement& placement);
+std::unique_ptr<graph::Backend> create_backend(const DeviceChoice& choice);
 
 }  // namespace dunnock

@@ -21,7 +21,8 @@ void cross(const char* name, const Mat& mat, std::vector<StepProfile>* profile, 
 graph::DeviceMemory& Session::device_memory() const {
     graph::Backend* backend = runtime_->backend(option);
     graph::DeviceMemory* memory = backend != nullptr ? backend->device_memory() : nullptr;
-    if (memory == nullptr) fail("a tensor can stay on a GPU only with a GPU back end, not {}", placement_of(option));
+    if (memory == nullptr)
+        fail("a tensor can stay on a GPU only with a GPU back end, not {}", device_choice_of(option));
     return *memory;
 }
 
@@ -29,9 +30,9 @@ void Session::feed(int blob, const DeviceMat& value) {
     check_blob(blob);
     if (!value.empty()) {
         device_memory();
-        const Placement home{value.backend, value.device_index};
-        require(home == placement_of(option), "the tensor for {} is on {}, but the Extractor runs on {}",
-                model().describe_blob(blob), home, placement_of(option));
+        const DeviceChoice home{value.backend, value.device_index};
+        require(home == device_choice_of(option), "the tensor for {} is on {}, but the Extractor runs on {}",
+                model().describe_blob(blob), home, device_choice_of(option));
     }
     feed(blob, value.shape.shape());
     values_[blob].device = value.data;
@@ -47,7 +48,7 @@ DeviceMat Session::extract_on_device(int blob) {
     DeviceMat result;
     result.shape = value.mat.shape();
     result.data = value.device;
-    std::tie(result.backend, result.device_index) = placement_of(option);
+    std::tie(result.backend, result.device_index) = device_choice_of(option);
     return result;
 }
 

@@ -27,16 +27,16 @@ graph::Backend* Runtime::backend(const Option& option) {
     require(option.num_threads >= 1 && option.num_threads <= limits::threads,
             "num_threads is {}, but must be from 1 to {}", option.num_threads, limits::threads);
     if (option.backend == Backend::reference) return nullptr;
-    const Placement placement = placement_of(option);
+    const DeviceChoice choice = device_choice_of(option);
     const std::lock_guard lock(mutex_);
-    std::unique_ptr<graph::Backend>& backend = backends_[placement];
-    if (!backend) backend = create_backend(placement);
+    std::unique_ptr<graph::Backend>& backend = backends_[choice];
+    if (!backend) backend = create_backend(choice);
     return backend.get();
 }
 
 std::shared_ptr<const Program> Runtime::program(const Request& request, const Option& option) {
     Key key = request.key(model());
-    const Backend backend_kind = placement_of(option).first;
+    const Backend backend_kind = device_choice_of(option).first;
     key.insert(key.end(), {static_cast<int>(backend_kind), static_cast<int>(option.precision), option.num_threads,
                            option.use_winograd_convolution ? 1 : 0, option.device_index});
     {

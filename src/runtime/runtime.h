@@ -39,7 +39,7 @@ private:
     std::shared_ptr<BlockPool> pool_ = std::make_shared<BlockPool>();
 
     std::mutex mutex_;
-    std::map<Placement, std::unique_ptr<graph::Backend>> backends_;
+    std::map<DeviceChoice, std::unique_ptr<graph::Backend>> backends_;
     std::list<Entry> recent_;  // the latest first
     std::map<Key, std::list<Entry>::iterator> by_key_;
     std::size_t cached_nodes_ = 0;
