@@ -107,8 +107,8 @@ private:
         producer.outputs[0].tensor = map.outputs[0].tensor;
         producer.outputs[0].type = map.outputs[0].type;
         producer.origins.insert(producer.origins.end(), map.origins.begin(), map.origins.end());
-        map = std::move(producer);
-        producer.outputs.clear();
+        std::swap(map, producer);
+        producer.inputs.clear(), producer.outputs.clear();
         return true;
     }
 
