@@ -6,8 +6,19 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # One compiler name and relative paths let build folders, pip's included, share their objects.
 export CXX="${CXX:-g++}" CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR="$PWD"
 
+# Runs a command. Scripts that run side by side name a lock, and then take turns at this.
+in_turn() (
+    if [[ ${DUNNOCK_INSTALL_LOCK:-} ]]; then
+        exec 9>"$DUNNOCK_INSTALL_LOCK"
+        flock 9
+    fi
+    "$@"
+)
+
 # Installs those of these Debian or Ubuntu packages that are missing.
-need_packages() {
+need_packages() { in_turn install_missing "$@"; }
+
+install_missing() {
     if ! command -v apt-get >/dev/null; then
         echo "There is no apt-get here, so this assumes that you have the equivalents of: $*" >&2
         return
@@ -35,9 +46,13 @@ need_clang() {
 # Activates the checkout's .venv, with the packages of scripts/requirements-$1.txt.
 need_python() {
     need_packages python3-dev python3-venv
-    [[ -x .venv/bin/pip ]] || python3 -m venv .venv
+    in_turn fill_venv "scripts/requirements-$1.txt"
     export PATH="$PWD/.venv/bin:$PATH"
-    python -m pip install --quiet --disable-pip-version-check -r "scripts/requirements-$1.txt"
+}
+
+fill_venv() {
+    [[ -x .venv/bin/pip ]] || python3 -m venv .venv
+    .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$1"
 }
 
 # Takes a preset, then more options for CMake.
