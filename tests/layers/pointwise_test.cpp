@@ -185,7 +185,8 @@ TEST(Leftovers, WorkOnTheBitsOfIntegersAndMasks) {
     expect_result("torch.bitwise_left_shift", {x, vec({2, 40})}, vec({48, 0}));
     expect_result("torch.bitwise_right_shift", {x, y}, vec({0, -4}));
     expect_result("torch.bitwise_not", {x}, vec({-13, 7}));
-    expect_result("torch.bitwise_not", {vec({0, 1})}, vec({1, 0}));
+    expect_result("torch.bitwise_not", {vec({0, 1, -0.0F})}, vec({1, 0, 1}));
+    expect_result("torch.bitwise_or", {vec({-0.0F}), vec({2})}, vec({2}));
 }
 
 TEST(Leftovers, SayWhenTheConverterDroppedAnOperand) {

@@ -109,9 +109,10 @@ public:
 private:
     BitOp op_;
 
-    // MemoryData types its integers float32, and small ones look like denormals or NaNs.
+    // MemoryData types its integers float32, and small ones look like denormals or NaNs. A zero of either sign is 0.
     static std::int32_t integer_at(const Mat& mat, std::size_t i) {
-        if (mat.elemsize == 4 && (mat.type == DataType::int32 || !std::isnormal(mat[i]))) {
+        if (mat.elemsize == 4 &&
+            (mat.type == DataType::int32 || !(std::isnormal(mat[i]) || std::fpclassify(mat[i]) == FP_ZERO))) {
             return elements<std::int32_t>(mat)[i];
         }
         return truncated(load_element(mat.data, mat.type, static_cast<std::ptrdiff_t>(i)));
