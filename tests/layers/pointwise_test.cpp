@@ -189,6 +189,10 @@ TEST(Leftovers, WorkOnTheBitsOfIntegersAndMasks) {
     expect_result("torch.bitwise_or", {vec({-0.0F}), vec({2})}, vec({2}));
 }
 
+TEST(BinaryOp, MinusInfinityHasFractionalPowers) {
+    expect_result("BinaryOp 0=6 1=1 2=-1.25", {vec({-INFINITY, 16})}, vec({0, 0.03125F}));
+}
+
 TEST(Leftovers, SayWhenTheConverterDroppedAnOperand) {
     for (const char* type : {"torch.gt", "torch.where", "Tensor.masked_fill", "torch.bitwise_and"}) {
         expect_refused(type, {{2}}, {type, "dropped the constant"});

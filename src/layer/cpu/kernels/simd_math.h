@@ -130,7 +130,7 @@ inline Vec pow(Vec x, Vec y) {
     const Vec magnitude = select((y == 0.0F) | (abs(x) == 1.0F), 1.0F, exp(y * log(abs(x))));
     const Ints whole = round_even(y) == y, even = round_even(0.5F * y) == 0.5F * y;
     return select(whole, select(even, magnitude, with_sign_of(magnitude, x)),
-                  select(x < 0.0F, __builtin_nanf(""), magnitude));
+                  select((x < 0.0F) & (x > -infinity), __builtin_nanf(""), magnitude));
 }
 
 }  // namespace dunnock::cpu::DUNNOCK_TIER

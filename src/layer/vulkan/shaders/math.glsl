@@ -67,7 +67,7 @@ float log1p(float x) { return abs(x) < 0.25F ? log_near_one(x) : own_log(1.0F + 
 
 float own_pow(float x, float y) {
     float magnitude = y == 0.0F || abs(x) == 1.0F ? 1.0F : exp(y * own_log(abs(x)));
-    if (roundEven(y) != y) return x < 0.0F ? NOT_A_NUMBER : magnitude;
+    if (roundEven(y) != y) return x < 0.0F && x > -INFINITY ? NOT_A_NUMBER : magnitude;
     return roundEven(0.5F * y) == 0.5F * y ? magnitude : times_sign(magnitude, x);
 }
 
