@@ -191,6 +191,8 @@ TEST(Leftovers, WorkOnTheBitsOfIntegersAndMasks) {
 
 TEST(BinaryOp, MinusInfinityHasFractionalPowers) {
     expect_result("BinaryOp 0=6 1=1 2=-1.25", {vec({-INFINITY, 16})}, vec({0, 0.03125F}));
+    expect_result("BinaryOp 0=6 1=1 2=-0.75", {vec({-INFINITY, 16})}, vec({0, 0.125F}));
+    expect_result("BinaryOp 0=6 1=1 2=-0.5", {vec({-INFINITY, 16})}, vec({0, 0.25F}));
 }
 
 TEST(Leftovers, SayWhenTheConverterDroppedAnOperand) {

@@ -9,9 +9,9 @@ namespace {
 
 Value lower_power(Builder& b, const Value& x, float power) {
     if (power == 1) return x;
-    if (power == 0.5F) return b.map(x, {Op::sqrt});
-    if (power == -0.5F) return b.map(x, {Op::rsqrt});
-    if (power == -0.75F) return b.map(b.map(b.map(x, {Op::rsqrt}), {Op::sqrt}), {Op::cube});
+    if (power == 0.5F) return b.map(b.map(x, {Op::power_base}), {Op::sqrt});
+    if (power == -0.5F) return b.map(b.map(x, {Op::power_base}), {Op::rsqrt});
+    if (power == -0.75F) return b.map(b.map(lower_power(b, x, -0.5F), {Op::sqrt}), {Op::cube});
     if (power == 2 || power == 4) return b.map(lower_power(b, x, power / 2), {Op::square});
     if (power == 3) return b.map(x, {Op::cube});
     if (power == -1 || power == -2) return b.map(lower_power(b, x, -power), {Op::rdiv, 1});
