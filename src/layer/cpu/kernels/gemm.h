@@ -17,6 +17,39 @@ constexpr int rows_that_fit(int vectors) {
     return greatest(1, least(most_rows, free / vectors));
 }
 
+template <typename Format, int Rows, int Vectors>
+DUNNOCK_INLINE void add_step(typename Format::Sum (&sums)[Rows][Vectors], const typename Format::Input* (&a)[Rows],
+                             Index offset, const std::byte* w, Index panel_bytes) {
+    constexpr int cell_bytes = Format::step_bytes / panel_width;
+    const auto weight_of = [&](int v) DUNNOCK_INLINE_LAMBDA {
+        const int lane = v / Format::partials * lanes;
+        return Format::weight(w + lane / panel_width * panel_bytes + lane % panel_width * cell_bytes, v);
+    };
+    if constexpr (lanes == 16 && Format::span == 1 && Format::step_bytes == 2 * panel_width &&
+                  Rows * Vectors + Rows + 2 <= registers) {
+        // Widening the weights all at once stalls the products, by 4% on Zen 5.
+        Vec factors[Rows];
+        DUNNOCK_UNROLL
+        for (int r = 0; r < Rows; ++r) factors[r] = Format::factor(a[r] + offset);
+        DUNNOCK_UNROLL
+        for (int v = 0; v < Vectors; ++v) {
+            const auto weight = weight_of(v);
+            DUNNOCK_UNROLL
+            for (int r = 0; r < Rows; ++r) sums[r][v] = Format::add_product(sums[r][v], factors[r], weight);
+        }
+    } else {
+        typename Format::Weight weights[Vectors];
+        DUNNOCK_UNROLL
+        for (int v = 0; v < Vectors; ++v) weights[v] = weight_of(v);
+        DUNNOCK_UNROLL
+        for (int r = 0; r < Rows; ++r) {
+            const auto factor = Format::factor(a[r] + offset);
+            DUNNOCK_UNROLL
+            for (int v = 0; v < Vectors; ++v) sums[r][v] = Format::add_product(sums[r][v], factor, weights[v]);
+        }
+    }
+}
+
 // `tiles` tiles of Rows x Vectors, one below the other. Meanwhile `ahead` walks through the weights that come next.
 template <typename Format, int Rows, int Vectors>
 void gemm_tiles(const Gemm& g, int row, int tiles, int column, const std::byte*& ahead, int& panels_ahead) {
@@ -42,19 +75,7 @@ void gemm_tiles(const Gemm& g, int row, int tiles, int column, const std::byte*&
         const int *step = g.steps, *end = step + g.depth;
         do {
             fetch<2>(w, fetch_distance);
-            const Index offset = *step;
-            typename Format::Weight weight[Vectors];
-            DUNNOCK_UNROLL
-            for (int v = 0; v < Vectors; ++v) {
-                const int lane = v / Format::partials * lanes;
-                weight[v] = Format::weight(w + lane / panel_width * panel_bytes + lane % panel_width * cell_bytes, v);
-            }
-            DUNNOCK_UNROLL
-            for (int r = 0; r < Rows; ++r) {
-                const auto factor = Format::factor(a[r] + offset);
-                DUNNOCK_UNROLL
-                for (int v = 0; v < Vectors; ++v) sums[r][v] = Format::add_product(sums[r][v], factor, weight[v]);
-            }
+            add_step<Format>(sums, a, *step, w, panel_bytes);
             step += Format::span, w += Format::span * Format::step_bytes;
         } while (step != end);
         if (panels_ahead > 0 && --panels_ahead > 0) ahead += panel_bytes;
