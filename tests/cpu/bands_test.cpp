@@ -59,26 +59,13 @@ private:
     std::string top_ = "x";
 };
 
-bool runs_in_bands(const Tower& tower) {
-    Net net;
-    net.opt = option_for(Backend::cpu, 3);
-    tower.model.load(net);
-    Extractor extractor = net.create_extractor();
-    std::vector<StepProfile> steps;
-    extractor.set_profile(&steps);
-    Mat result;
-    check(extractor.input("x", tower.input));
-    check(extractor.extract(net.output_indexes()[0], result));
-    return std::any_of(steps.begin(), steps.end(), [](const StepProfile& step) { return step.kernel == "bands"; });
-}
-
 TEST(CpuBands, AgreeWithTheReference) {
     constexpr int towers = 40;
     int banded = 0;
     for (int seed = 0; seed < towers && !HasFailure(); ++seed) {
         const Tower tower(seed);
         expect_backends_agree(tower.model, {tower.input}, 2e-4F);
-        banded += runs_in_bands(tower) ? 1 : 0;
+        banded += runs_kernel(tower.model, tower.input, option_for(Backend::cpu, 3), "bands") ? 1 : 0;
     }
     EXPECT_GT(banded, towers / 2);
 }

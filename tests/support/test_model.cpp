@@ -108,6 +108,19 @@ std::vector<Mat> run(const TestModel& model, const std::vector<Mat>& inputs, con
     return run(net, inputs);
 }
 
+bool runs_kernel(const TestModel& model, const Mat& input, const Option& option, const std::string& kernel) {
+    Net net;
+    net.opt = option;
+    model.load(net);
+    Extractor extractor = net.create_extractor();
+    std::vector<StepProfile> steps;
+    extractor.set_profile(&steps);
+    Mat result;
+    check(extractor.input(net.input_indexes()[0], input));
+    check(extractor.extract(net.output_indexes()[0], result));
+    return std::any_of(steps.begin(), steps.end(), [&](const StepProfile& step) { return step.kernel == kernel; });
+}
+
 std::string failure_of(const TestModel& model, const std::vector<Mat>& inputs, const Option& option) {
     try {
         run(model, inputs, option);

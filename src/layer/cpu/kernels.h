@@ -98,17 +98,27 @@ struct Gemv {
     Epilogue epilogue;
 };
 
-// Winograd's F(side, kernel), on tiles of size = side + kernel - 1 inputs.
-enum class Winograd : std::uint8_t { side2_kernel3, side4_kernel3, side2_kernel5 };
-
-// One tile. The transformed side is [size * size] vectors of channels, `spacing` floats apart. On the image side only
-// rows [top, bottom) and columns [left, right) of the tile exist; `pixels` is the first of those.
+// One tile of Winograd's F(side, kernel), which has size = side + kernel - 1. The transformed side is [size * size]
+// rows of channels in whole vectors, `spacing` elements apart. On the image side only rows [top, bottom) and columns
+// [left, right) of the tile exist; `pixels` is the first of those.
 struct WinogradTile {
-    Winograd form;
     int channels;
-    Index spacing;
-    int top, bottom, left, right;
-    Index row_pitch, pixel_pitch;
+    Index spacing, row_pitch, pixel_pitch;
+    int top = 0, bottom = 0, left = 0, right = 0;
+    bool reads_codes = false;  // for an int8 filter; else the codes are Q(x * code_scale)
+    float code_scale = 1;
+};
+
+// The transforms of one form, to and from the operands of a Gemm.
+struct WinogradForm {
+    // From a filter's panel, the positions of one row: each a panel of 32-bit cells, `spacing` cells apart.
+    void (*weights)(int row, Weights kind, const std::byte* panel, int inputs, void* cells, Index spacing);
+    void (*input)(const WinogradTile& tile, const void* pixels, void* transformed);
+    void (*output)(const WinogradTile& tile, const float* sums, const Epilogue& epilogue);
+};
+
+struct WinogradForms {
+    WinogradForm side2_kernel3{}, side4_kernel3{}, side2_kernel5{};
 };
 
 // F(4,3)'s sums at every position for a few tiles and one panel [9][inputs][16], which is transformed in registers.
@@ -204,6 +214,8 @@ struct HalfProducts {
     void (*encode)(Block<const float> in, Block<std::uint16_t> out, int rows, int columns);
     // An even number of steps of float32 or float16 cells, to half as many for `gemm`. Cells of `type` need no change.
     void (*convert_weights)(Weights kind, const std::byte* cells, Index steps, std::byte* halves);
+    // F(2,3)'s, or null. Larger forms would magnify the rounding fourfold or more.
+    decltype(WinogradForm::input) winograd_input = nullptr;
 };
 
 // One instruction set's kernels.
@@ -214,6 +226,9 @@ struct Kernels {
 
     void (*gemm)(const Gemm& gemm);
     void (*gemm_int8)(const Gemm& gemm);
+    // A step is two int16. In place of an epilogue it stores the wrapped int32 sums, in whole vectors.
+    void (*gemm_int16)(const Gemm& gemm);
+    float int8_step_time, int16_step_time;  // as multiples of a float32 step's
     // One, or two that differ only in their row and epilogue.
     void (*gemv)(const Gemv* works, int count);
     HalfProducts float16, bfloat16;
@@ -221,12 +236,9 @@ struct Kernels {
     void (*gemv_blocks)(const BlockPanels& blocks, const float* dense_row, const Epilogue& epilogue);
     void (*depthwise)(const Depthwise& depthwise);
 
-    // From a panel [taps][inputs][16] of float32 or float16, the positions of one row: each [inputs][16], `spacing`
-    // apart.
-    void (*winograd_weights)(Winograd form, int row, Weights kind, const std::byte* panel, int inputs,
-                             float* transformed, Index spacing);
-    void (*winograd_input)(const WinogradTile& tile, const float* pixels, float* transformed);
-    void (*winograd_output)(const WinogradTile& tile, const float* transformed, const Epilogue& epilogue);
+    // For `gemm`, and for `gemm_int16`. The latter are exact while the sums are below 2^29 in F(2,3) and 2^25 in
+    // F(4,3).
+    WinogradForms winograd, winograd_int8;
     void (*winograd_few)(const WinogradFew& work);  // may be null
 
     // out = op(x, y, z). Only y may have a stride, of 0 or 1. `out` may be `x`.

@@ -1,5 +1,7 @@
 #include "layer/cpu/weight_cache.h"
 
+#include <array>
+#include <numeric>
 #include <vector>
 
 namespace dunnock::cpu {
@@ -10,7 +12,7 @@ Weights weights_kind(const Filter& filter) {
 }
 
 template <typename Fill>
-const std::byte* WeightCache::derived(const FilterPtr& filter, int form, std::size_t bytes, Fill fill) {
+const std::byte* WeightCache::derived(const FilterPtr& filter, Form form, std::size_t bytes, Fill fill) {
     const std::lock_guard lock(mutex_);
     Bytes& entry = entries_[{filter, form}];
     if (!entry) {
@@ -48,7 +50,7 @@ const std::int32_t* WeightCache::int8_starts(const FilterPtr& filter) {
                 starts[i] -= static_cast<std::int32_t>(sums[i]) * kernels_.code_offset;
         }
     };
-    return reinterpret_cast<const std::int32_t*>(derived(filter, 0, count * sizeof(std::int32_t), fill));
+    return reinterpret_cast<const std::int32_t*>(derived(filter, Form::starts, count * sizeof(std::int32_t), fill));
 }
 
 const std::byte* WeightCache::halves(const FilterPtr& filter, const HalfProducts& products) {
@@ -57,23 +59,47 @@ const std::byte* WeightCache::halves(const FilterPtr& filter, const HalfProducts
     const auto fill = [&](std::byte* memory) {
         products.convert_weights(weights_kind(*filter), filter->panel(0), steps, memory);
     };
-    return derived(filter, products.type == DataType::float16 ? 1 : 2, steps * panel_width * sizeof(std::uint16_t),
-                   fill);
+    return derived(filter, products.type == DataType::float16 ? Form::float16 : Form::bfloat16,
+                   steps * panel_width * sizeof(std::uint16_t), fill);
 }
 
-const float* WeightCache::winograd(const FilterPtr& filter, Winograd form, int size) {
+const std::byte* WeightCache::winograd(const FilterPtr& filter, const WinogradForm& form, int size, Index depth,
+                                       const HalfProducts* products) {
     const int inputs = filter->shape().inputs;
-    const std::size_t panel = std::size_t{panel_width} * size * size * inputs;
-    const auto fill = [&](std::byte* memory) {
+    const Index cells = depth * panel_width, row_bytes = size * cells * 4;
+    const auto fill = [&](std::byte* to) {
+        const Bytes unrounded = products != nullptr ? allocate_bytes(2 * row_bytes) : nullptr;
         for (int i = 0; i < filter->panels(); ++i) {
-            for (int row = 0; row < size; ++row) {
-                float* transformed = reinterpret_cast<float*>(memory) + i * panel + row * (panel / size);
-                kernels_.winograd_weights(form, row, weights_kind(*filter), filter->panel(i), inputs, transformed,
-                                          Index{inputs} * panel_width);
+            for (int row = 0; row < size; ++row, to += row_bytes) {
+                form.weights(row, weights_kind(*filter), filter->panel(i), inputs, unrounded ? unrounded.get() : to,
+                             unrounded ? 2 * cells : cells);
+                if (unrounded) products->convert_weights(Weights::float32, unrounded.get(), Index{size} * inputs, to);
             }
         }
     };
-    return reinterpret_cast<const float*>(derived(filter, size, panel * filter->panels() * sizeof(float), fill));
+    return derived(filter,
+                   products != nullptr ? Form::rounded_winograd
+                   : size == 4         ? Form::winograd4
+                                       : Form::winograd6,
+                   row_bytes * size * filter->panels(), fill);
+}
+
+std::int64_t WeightCache::largest_sum(const FilterPtr& filter) {
+    const auto fill = [&](std::byte* memory) {
+        constexpr int step_codes = 4 * panel_width;
+        std::int64_t largest = 0;
+        for (int panel = 0; panel < filter->panels(); ++panel) {
+            const auto* codes = reinterpret_cast<const std::int8_t*>(filter->panel(panel));
+            std::array<std::uint32_t, step_codes> sums{};
+            for (int step = 0; step < filter->steps(); ++step, codes += step_codes) {
+                for (int i = 0; i < step_codes; ++i) sums[i] += std::abs(codes[i]);
+            }
+            for (auto column = sums.begin(); column != sums.end(); column += 4)
+                largest = std::max(largest, std::accumulate(column, column + 4, std::int64_t{0}));
+        }
+        *reinterpret_cast<std::int64_t*>(memory) = 128 * largest;
+    };
+    return *reinterpret_cast<const std::int64_t*>(derived(filter, Form::largest_sum, sizeof(std::int64_t), fill));
 }
 
 }  // namespace dunnock::cpu

@@ -19,16 +19,21 @@ public:
     const std::int32_t* int8_starts(const FilterPtr& filter);
     // The filter's panels as these products take them.
     const std::byte* halves(const FilterPtr& filter, const HalfProducts& products);
-    // [panel][position][inputs][16].
-    const float* winograd(const FilterPtr& filter, Winograd form, int size);
+    // [panel][position][depth][16] cells of 32 bits. With `products` they are rounded for those.
+    const std::byte* winograd(const FilterPtr& filter, const WinogradForm& form, int size, Index depth,
+                              const HalfProducts* products);
+    // The most that any sum of an int8 filter can be.
+    std::int64_t largest_sum(const FilterPtr& filter);
 
 private:
+    enum class Form { starts, largest_sum, float16, bfloat16, winograd4, winograd6, rounded_winograd };
+
     template <typename Fill>
-    const std::byte* derived(const FilterPtr& filter, int form, std::size_t bytes, Fill fill);
+    const std::byte* derived(const FilterPtr& filter, Form form, std::size_t bytes, Fill fill);
 
     const Kernels& kernels_;
     std::mutex mutex_;
-    std::map<std::pair<FilterPtr, int>, Bytes> entries_;
+    std::map<std::pair<FilterPtr, Form>, Bytes> entries_;
 };
 
 }  // namespace dunnock::cpu

@@ -4,8 +4,8 @@
 
 // The one register-tiled GEMM. A Format says how its operands are loaded and multiplied:
 //   types Input, Sum and Weight; step_bytes of a panel; `span`, the steps that one product takes;
-//   `partials`, the lanes that one column's sum is spread over; spare_registers; and the functions that gemm_tiles
-//   calls.
+//   `partials`, the lanes that one column's sum is spread over; spare_registers; `quantizes` or `stores_bits`; and
+//   the functions that gemm_tiles calls.
 namespace dunnock::cpu::DUNNOCK_TIER {
 
 // Eight row pointers are what x86-64's integer registers leave room for.
@@ -88,7 +88,16 @@ void gemm_tiles(const Gemm& g, int row, int tiles, int column, const std::byte*&
                 results[r][v / Format::partials] = Format::result(sums[r][v], sums[r][least(v + 1, Vectors - 1)]);
             }
         }
-        finish<Format::quantizes>(results, g.epilogue, 0, row, column, last);
+        if constexpr (requires { Format::stores_bits; }) {
+            float* out = static_cast<float*>(g.epilogue.out) + row * g.epilogue.out_pitch + column;
+            const Index pitch = g.epilogue.out_pitch;
+            DUNNOCK_UNROLL
+            for (int i = 0; i < Rows * results_per_row; ++i)
+                store(out + i / results_per_row * pitch + i % results_per_row * lanes,
+                      results[i / results_per_row][i % results_per_row]);
+        } else {
+            finish<Format::quantizes>(results, g.epilogue, 0, row, column, last);
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 #include "layer/cpu/kernels/gemm.h"
 #include "layer/cpu/kernels/halves.h"
+#include "layer/cpu/kernels/winograd.h"
 #if defined(__aarch64__)
 #include "layer/cpu/kernels/arm_tiles.h"
 #endif
@@ -52,6 +53,13 @@ constexpr int input_multiple = 2;
 void gemm_bf16(const Gemm& g) { gemm<Bfloat16Format>(g, 0, g.columns); }
 
 DUNNOCK_INLINE Words rounded(Vec low, Vec high) { return reinterpret_cast<Words>(_mm512_cvtne2ps_pbh(high.v, low.v)); }
+
+void winograd_input(const WinogradTile& tile, const void* pixels, void* cells) {
+    input_tile<4, true>(
+        tile, static_cast<const float*>(pixels), static_cast<std::uint16_t*>(cells),
+        [](const float* from, Part part) DUNNOCK_INLINE_LAMBDA { return load(from, part); },
+        [](std::uint16_t* to, Vec x) DUNNOCK_INLINE_LAMBDA { write(to, _mm512_cvtneps_pbh(x.v)); });
+}
 #endif
 
 void pair_weights(Weights kind, const std::byte* cells, Index steps, std::byte* pairs) {
@@ -70,6 +78,9 @@ void pair_weights(Weights kind, const std::byte* cells, Index steps, std::byte* 
 
 void add_gemm_bf16(Kernels& kernels) {
     kernels.bfloat16 = {DataType::bfloat16, input_multiple, gemm_bf16, encode_halves<rounded>, pair_weights};
+#if !defined(__aarch64__)  // whose direct products are about as quick
+    kernels.bfloat16.winograd_input = winograd_input;
+#endif
 }
 
 }  // namespace dunnock::cpu::DUNNOCK_TIER

@@ -77,6 +77,8 @@ void gemm_int8(const Gemm& g) { gemm<Int8Format>(g, 0, g.columns); }
 
 void add_gemm_int8(Kernels& kernels) {
     kernels.gemm_int8 = gemm_int8;
+    kernels.gemm_int16 = [](const Gemm& g) { gemm<Int16Format>(g, 0, g.columns); };
+    kernels.int8_step_time = Int8Format::step_time, kernels.int16_step_time = Int16Format::step_time;
     kernels.encode = encode;
     kernels.code_bytes = sizeof(Cell);
     kernels.code_offset = Int8Format::code_offset;

@@ -42,6 +42,7 @@ constexpr int lanes = 4, registers = 16;
 using Floats = float __attribute__((vector_size(lanes * 4)));
 using Ints = std::int32_t __attribute__((vector_size(lanes * 4)));
 using Words = std::uint32_t __attribute__((vector_size(lanes * 4)));
+using Shorts = std::int16_t __attribute__((vector_size(lanes * 4)));
 using Halves = std::uint16_t __attribute__((vector_size(lanes * 2)));
 using Codes = std::int8_t __attribute__((vector_size(lanes)));
 
@@ -172,28 +173,36 @@ struct Whole {
     static constexpr int count = lanes;
 };
 
-// Lanes beyond the part are zeros when loaded and are left alone when stored.
+// Out of line, since they are bulky and every kernel ends its rows with them.
 template <typename Vector, typename Element>
-DUNNOCK_INLINE Vector load_lanes(const Element* from, Part part) {
-    if (part.count == lanes) return read<Vector>(from);
+[[gnu::noinline]] Vector load_first(const Element* from, int count) {
     Element cells[lanes] = {};
     for (int lane = 0; lane < lanes - 1; ++lane) {
-        if (lane < part.count) cells[lane] = read<Element>(from + lane);
+        if (lane < count) cells[lane] = read<Element>(from + lane);
     }
     return read<Vector>(cells);
 }
 template <typename Vector, typename Element>
-DUNNOCK_INLINE void store_lanes(Element* to, Vector x, Part part) {
-    if (part.count == lanes) return write(to, x);
+[[gnu::noinline]] void store_first(Element* to, Vector x, int count) {
     Element cells[lanes];
     write(cells, x);
     int done = 0;
     DUNNOCK_UNROLL
     for (int size = lanes / 2; size > 0; size /= 2) {
-        if ((part.count & size) == 0) continue;
+        if ((count & size) == 0) continue;
         std::memcpy(to + done, cells + done, size * sizeof(Element));
         done += size;
     }
+}
+
+// Lanes beyond the part are zeros when loaded and are left alone when stored.
+template <typename Vector, typename Element>
+DUNNOCK_INLINE Vector load_lanes(const Element* from, Part part) {
+    return __builtin_expect(part.count == lanes, 1) ? read<Vector>(from) : load_first<Vector>(from, part.count);
+}
+template <typename Vector, typename Element>
+DUNNOCK_INLINE void store_lanes(Element* to, Vector x, Part part) {
+    __builtin_expect(part.count == lanes, 1) ? write(to, x) : store_first(to, x, part.count);
 }
 
 DUNNOCK_INLINE Vec load(const float* from, Whole /*whole*/ = {}) { return read<Floats>(from); }
@@ -322,6 +331,7 @@ void add_gemv(Kernels& kernels);
 void add_blocks(Kernels& kernels);
 void add_depthwise(Kernels& kernels);
 void add_winograd(Kernels& kernels);
+void add_winograd_int8(Kernels& kernels);
 void add_map(Kernels& kernels);
 void add_copy(Kernels& kernels);
 void add_lines(Kernels& kernels);

@@ -35,7 +35,8 @@ struct Operand {
             name = fp16 ? "conv fp16" : "conv bf16", cell = fp16 ? Stager::Cell::float16 : Stager::Cell::bfloat16;
             kind = Weights::halves, gemm = target.halves->gemm, depth /= 2;
         }
-        const double per_pixel = product_vectors(target.kernels, shape) * (depth / 2.0 + 2);
+        const double step_time = kind == Weights::int8 ? target.kernels.int8_step_time : 1;
+        const double per_pixel = product_vectors(target.kernels, shape) * (depth * step_time / 2 + 2);
         cycles = std::max(static_cast<double>(pixels_of(node)) * per_pixel, static_cast<double>(filter.bytes()) / 24);
     }
 };
@@ -223,8 +224,10 @@ void add_steps(const Target& target, const Node& node, const graph::Conv& conv, 
     if (conv.filter->shape().depthwise()) return steps.push_back(depthwise_step(target, node));
     if (std::unique_ptr<Step> step = lone_row_step(target, node)) return steps.push_back(std::move(step));
     const Operand operand(target, node, *conv.filter);
-    std::unique_ptr<Step> step = winograd_step(target, node, operand.cycles);
-    steps.push_back(step ? std::move(step) : std::make_unique<GemmConv>(target, node, conv, operand));
+    const auto scheme =
+        choose_winograd(target, node, operand.kind == Weights::halves ? target.halves : nullptr, operand.cycles);
+    steps.push_back(scheme ? winograd_step(target, node, *scheme)
+                           : std::make_unique<GemmConv>(target, node, conv, operand));
 }
 
 }  // namespace dunnock::cpu

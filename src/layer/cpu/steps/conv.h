@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layer/cpu/step.h"
+#include "layer/cpu/steps/winograd_scheme.h"
 
 // The ways to run a Conv besides the implicit GEMM.
 namespace dunnock::cpu {
@@ -10,8 +10,7 @@ std::unique_ptr<Step> depthwise_step(const Target& target, const Node& node);
 // Null unless the whole input is one dense row of the product.
 std::unique_ptr<Step> lone_row_step(const Target& target, const Node& node);
 
-// Null when Winograd does not apply, or would take longer than `direct_cycles`.
-std::unique_ptr<Step> winograd_step(const Target& target, const Node& node, double direct_cycles);
+std::unique_ptr<Step> winograd_step(const Target& target, const Node& node, const WinogradScheme& scheme);
 
 // The vectors of sums that one pixel takes.
 double product_vectors(const Kernels& kernels, const FilterShape& shape);

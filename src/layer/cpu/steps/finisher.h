@@ -4,9 +4,9 @@
 
 namespace dunnock::cpu {
 
-// The same epilogue from a later row on, for float32 output.
+// The same epilogue from a later row on.
 inline Epilogue from_row(Epilogue epilogue, Index row) {
-    epilogue.out = static_cast<float*>(epilogue.out) + row * epilogue.out_pitch;
+    epilogue.out = static_cast<std::byte*>(epilogue.out) + row * epilogue.out_pitch * (epilogue.quantizes ? 1 : 4);
     if (epilogue.residual != nullptr) epilogue.residual += row * epilogue.residual_pitch;
     return epilogue;
 }

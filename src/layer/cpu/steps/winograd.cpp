@@ -1,5 +1,3 @@
-
-
 #include "layer/cpu/steps/conv.h"
 #include "layer/cpu/steps/finisher.h"
 #include "layer/cpu/steps/walk.h"
@@ -8,50 +6,15 @@
 namespace dunnock::cpu {
 namespace {
 
-// One way to run a convolution by Winograd, and about what it costs.
-struct Scheme {
-    Winograd form;
-    int kernel, side, size;
-    Index tiles;
-    Index weight_bytes;
-    // Transformed weights are eight times the size of float16 ones. Large ones that serve few tiles are quicker to
-    // make again on each run than to fetch from memory.
-    bool keeps_weights;
-    bool in_registers;  // where those are made, when the tiles are very few
-    double cycles;
-
-    Scheme(const Kernels& kernels, const Node& node, const Filter& filter, Winograd form)
-        : form(form),
-          kernel(form == Winograd::side2_kernel5 ? 5 : 3),
-          side(form == Winograd::side4_kernel3 ? 4 : 2),
-          size(side + kernel - 1) {
-        const View& out = node.outputs[0];
-        const FilterShape& shape = filter.shape();
-        tiles = count_of(out, 2) * divide_up(out[2].extent, side) * divide_up(out[3].extent, side);
-        weight_bytes = Index{size} * size * shape.inputs * filter.panels() * panel_width * Index{sizeof(float)};
-        keeps_weights = weight_bytes < 30000 * tiles || tiles > 64;
-        in_registers =
-            !keeps_weights && form == Winograd::side4_kernel3 && kernels.winograd_few != nullptr && tiles <= 8;
-        const double in_vectors = divide_up(shape.inputs * shape.groups, kernels.lanes);
-        const double out_vectors = static_cast<double>(shape.groups) * divide_up(shape.group_outputs(), kernels.lanes);
-        const double per_tile =
-            product_vectors(kernels, shape) * shape.inputs / 2 + out_vectors * 2 + (in_vectors + out_vectors) * 3;
-        const double per_weight = keeps_weights ? 1.5 : in_registers ? 1 : 3;
-        cycles =
-            size * size *
-            (static_cast<double>(tiles) * per_tile + out_vectors * shape.inputs * per_weight + 100.0 * shape.groups);
-    }
-};
-
 // Rows of an image that is too large for the cache. The transforms would wait for memory and the products leave it
 // idle, so each product starts to load a part of what the next transforms will touch.
 struct Strip {
-    const float* first = nullptr;
-    Index rows = 0, pitch = 0, floats = 0;
+    const std::byte* first = nullptr;
+    Index rows = 0, pitch = 0, bytes = 0;
 
     void fetch_part(Index index, Index parts) const {
-        constexpr Index line = cache_line / sizeof(float);
-        const Range part = part_of(divide_up(floats, line), index, parts).times(line);
+        constexpr Index line = cache_line;
+        const Range part = part_of(divide_up(bytes, line), index, parts).times(line);
         for (Index row = 0; row < rows; ++row) {
             for (Index at = part.begin; at < part.end; at += line) __builtin_prefetch(first + row * pitch + at, 0, 2);
             asm volatile("");  // or gcc takes the function to have no effect, and drops its calls
@@ -62,15 +25,15 @@ struct Strip {
 // By blocks of tiles: transform their input, multiply at each position, and transform back.
 class WinogradConv final : public Step {
 public:
-    WinogradConv(const Target& target, const Node& node, const graph::Conv& conv, const Scheme& scheme)
-        : Step(target, node, "winograd"),
+    WinogradConv(const Target& target, const Node& node, const graph::Conv& conv, const WinogradScheme& scheme)
+        : Step(target, node, scheme.name),
           conv_(conv),
           filter_(*conv.filter),
           scheme_(scheme),
           across_(divide_up(node.outputs[0][3].extent, scheme.side)),
           inputs_(filter_.shape().inputs),
           in_pitch_(round_up(node.inputs[0].last().extent, panel_width) | (scheme.in_registers ? panel_width : 0)),
-          finisher_(kernels_, node, 1, false),
+          finisher_(kernels_, node, 1, filter_.type() == DataType::int8),
           grid_(target.shares_for(scheme.cycles), scheme.tiles,
                 !scheme.keeps_weights           ? 64
                 : scheme.weight_bytes > 1 << 20 ? 20
@@ -78,16 +41,16 @@ public:
                 filter_.panels()) {
         const Index positions = Index{scheme.size} * scheme.size, panels = filter_.group_panels();
         shares = grid_.shares();
-        streams_ = node.inputs[0].count() + node.outputs[0].count() > 4 << 20;
+        streams_ = node.bytes() - static_cast<Index>(filter_.bytes()) > 16 << 20;
         run_panels_ = std::min<Index>(panels, panels % 4 == 0 || panels > 6 ? 4 : 6);
         if (scheme.keeps_weights) {
-            weights_ = target.weights.winograd(conv.filter, scheme.form, scheme.size);
+            weights_ = target.weights.winograd(conv.filter, scheme.form, scheme.size, scheme.depth, scheme.halves);
         } else if (inputs_ > 128) {
             run_panels_ = std::min<Index>(panels, 2);
         }
         // A block's transformed input and sums should stay in the second-level cache, unless that would have large
         // weights fetched for only a few tiles each time.
-        const Index tile_bytes = (in_pitch_ + run_panels_ * panel_width) * positions * Index{sizeof(float)};
+        const Index tile_bytes = (in_pitch_ * scheme.input_bytes + run_panels_ * step_bytes) * positions;
         const Index least_tiles = !scheme.keeps_weights || scheme.weight_bytes > 4 << 20 ? 64
                                   : scheme.weight_bytes > 600 << 10                      ? 24
                                                                                          : 12;
@@ -96,14 +59,16 @@ public:
 
         // The odd line keeps the positions from competing for one cache set.
         const Index slots = round_up<Index>(block_tiles_, scheme.in_registers ? WinogradFew::tiles : 1);
-        in_spacing_ = (slots * in_pitch_) | panel_width;
+        const Index line_inputs = step_bytes / scheme.input_bytes;
+        in_spacing_ = round_up(slots * in_pitch_, line_inputs) | line_inputs;
         out_spacing_ = (slots * run_panels_ * panel_width) | panel_width;
-        weight_spacing_ = (run_panels_ * inputs_ * panel_width) | panel_width;
-        steps_at_ = reserve<int>(inputs_);
+        weight_spacing_ = (run_panels_ * scheme.depth * panel_width) | panel_width;
+        steps_at_ = reserve<int>(scheme.depth);
         rows_at_ = reserve<int>(block_tiles_);
-        inputs_at_ = reserve<float>(in_spacing_ * positions);
+        inputs_at_ = reserve<std::byte>(in_spacing_ * positions * scheme.input_bytes);
         sums_at_ = reserve<float>(out_spacing_ * positions);
         weights_at_ = reserve<float>(scheme.keeps_weights || scheme.in_registers ? 0 : weight_spacing_ * scheme.size);
+        temporary_at_ = reserve<float>(finisher_.needs_temporary() ? scheme.side * temporary_line() : 0);
 
         rows = conv_rows(node, scheme.cycles, least_tiles * scheme.side * scheme.side);
         if (!scheme.keeps_weights || scratch_bytes > 256 << 10) rows.reset();
@@ -128,6 +93,11 @@ public:
     }
 
 private:
+    static constexpr Index step_bytes = Index{panel_width} * 4;
+
+    // The floats in one line of a block's results, when they cannot go straight to the output.
+    Index temporary_line() const { return std::min(block_tiles_, across_) * scheme_.side * run_panels_ * panel_width; }
+
     // What tiles are counted through: the same output rows of each plane from the first on.
     struct Area {
         Index first_plane;
@@ -137,17 +107,17 @@ private:
     void run_tiles(const Frame& frame, int share, const Area& area, Range tiles, Range panels) const {
         int* steps = frame.scratch<int>(share, steps_at_);
         int* offsets = frame.scratch<int>(share, rows_at_);
-        kernels_.count_up(steps, inputs_, 0, 1);
+        kernels_.count_up(steps, scheme_.depth, 0, 4 / scheme_.input_bytes);
         kernels_.count_up(offsets, block_tiles_, 0, in_pitch_);
         for_each_piece(tiles, scheme_.tiles, block_tiles_, [&](Range block) {
-            transform_inputs(frame, area, block, frame.scratch(share, inputs_at_));
+            transform_inputs(frame, area, block, frame.scratch<std::byte>(share, inputs_at_));
             const Range next{block.end, std::min(tiles.end, block.end + block.size())};
             const std::array ahead{strip_of(frame, area, block, false), strip_of(frame, area, next, true)};
             for_each_panel_run(filter_, panels, run_panels_, [&](const PanelRun& run) {
                 scheme_.in_registers ? multiply_in_registers(frame, share, block, run)
                                      : multiply(frame, share, block, run,
                                                 std::span(ahead).first(run.panel == panels.begin && streams_ ? 2 : 0));
-                transform_outputs(frame, area, block, run, frame.scratch(share, sums_at_));
+                transform_outputs(frame, share, area, block, run);
             });
         });
     }
@@ -169,8 +139,9 @@ private:
             const Range down = covered(2, {top, top + scheme_.side}), across = covered(3, tiles.times(scheme_.side));
             if (down.size() <= 0 || across.size() <= 0) return;
             const Index first = offset_of(view, 2, plane) + down.begin * view[2].stride + across.begin * view[3].stride;
-            strip = {frame.at(view, first), down.size(), view[2].stride,
-                     (across.size() - 1) * view[3].stride + view.last().extent};
+            const auto size = static_cast<Index>(size_of(view.type));
+            strip = {frame.at<std::byte>(view, first), down.size(), view[2].stride * size,
+                     ((across.size() - 1) * view[3].stride + view.last().extent) * size};
         });
         return strip;
     }
@@ -186,9 +157,11 @@ private:
         });
     }
 
-    void transform_inputs(const Frame& frame, const Area& area, Range block, float* transformed) const {
+    void transform_inputs(const Frame& frame, const Area& area, Range block, std::byte* transformed) const {
         const View& in = node_.inputs[0];
-        WinogradTile tile{scheme_.form, in.last().extent, in_spacing_, 0, 0, 0, 0, in[2].stride, in[3].stride};
+        WinogradTile tile{in.last().extent, in_spacing_, in[2].stride, in[3].stride};
+        tile.reads_codes = in.type == DataType::int8, tile.code_scale = conv_.input_scale;
+        const Index pixel_bytes = in[3].stride * static_cast<Index>(size_of(in.type));
         const auto clipped = [&](Index position) {
             return static_cast<int>(std::clamp<Index>(position, 0, scheme_.size));
         };
@@ -196,14 +169,15 @@ private:
         for_each_tile_row(area, block, [&](Index plane, Index top, Range tiles) {
             const Index y = top - conv_.windows[1].pad;
             tile.top = clipped(-y), tile.bottom = clipped(end - y);
-            const float* row = tile.top < tile.bottom
-                                   ? frame.at(in, offset_of(in, 2, plane) + (y + tile.top) * in[2].stride)
-                                   : nullptr;
-            for (Index t = tiles.begin; t < tiles.end; ++t, transformed += in_pitch_) {
+            const std::byte* row =
+                tile.top < tile.bottom
+                    ? frame.at<std::byte>(in, offset_of(in, 2, plane) + (y + tile.top) * in[2].stride)
+                    : nullptr;
+            for (Index t = tiles.begin; t < tiles.end; ++t, transformed += in_pitch_ * scheme_.input_bytes) {
                 const Index x = t * scheme_.side - conv_.windows[2].pad;
                 tile.left = clipped(-x), tile.right = clipped(in[3].extent - x);
                 const bool meets = row != nullptr && tile.left < tile.right;
-                kernels_.winograd_input(tile, meets ? row + (x + tile.left) * in[3].stride : row, transformed);
+                scheme_.form.input(tile, meets ? row + (x + tile.left) * pixel_bytes : row, transformed);
             }
         });
     }
@@ -223,20 +197,20 @@ private:
     }
 
     void multiply(const Frame& frame, int share, Range block, const PanelRun& run, std::span<const Strip> ahead) const {
-        const Index size = scheme_.size, positions = size * size, position_floats = inputs_ * panel_width;
+        const Index size = scheme_.size, positions = size * size, position_bytes = scheme_.depth * step_bytes;
         const int panels = divide_up(run.columns, panel_width), next_panel = (run.panel + panels) % filter_.panels();
         const auto kept = [&](Index panel, Index position) {
-            return reinterpret_cast<const std::byte*>(weights_ + (panel * positions + position) * position_floats);
+            return weights_ + (panel * positions + position) * position_bytes;
         };
-        float* fresh = frame.scratch(share, weights_at_);
+        auto* fresh = frame.scratch<std::byte>(share, weights_at_);
         Gemm gemm{.a = nullptr,
                   .rows = frame.scratch<int>(share, rows_at_),
                   .row_count = static_cast<int>(block.size()),
                   .steps = frame.scratch<int>(share, steps_at_),
-                  .depth = static_cast<int>(inputs_),
+                  .depth = static_cast<int>(scheme_.depth),
                   .kind = Weights::float32,
                   .weights = nullptr,
-                  .panel_bytes = (scheme_.keeps_weights ? positions : 1) * position_floats * Index{sizeof(float)},
+                  .panel_bytes = (scheme_.keeps_weights ? positions : 1) * position_bytes,
                   .columns = run.columns,
                   .paired_steps = inputs_ % 2 == 0,
                   .epilogue = {.out_pitch = run_panels_ * panel_width}};
@@ -248,73 +222,62 @@ private:
                 gemm.next_weights = position + 1 < positions ? kept(run.panel, position + 1) : kept(next_panel, 0);
             } else {
                 for (int panel = 0; panel < panels && position % size == 0; ++panel) {
-                    kernels_.winograd_weights(scheme_.form, static_cast<int>(position / size), weights_kind(filter_),
-                                              filter_.panel(run.panel + panel), gemm.depth,
-                                              fresh + panel * position_floats, weight_spacing_);
+                    scheme_.form.weights(static_cast<int>(position / size), weights_kind(filter_),
+                                         filter_.panel(run.panel + panel), static_cast<int>(inputs_),
+                                         fresh + panel * position_bytes, weight_spacing_);
                 }
-                gemm.weights = reinterpret_cast<const std::byte*>(fresh + position % size * weight_spacing_);
+                gemm.weights = fresh + position % size * weight_spacing_ * 4;
                 gemm.next_weights = filter_.panel(next_panel) + next_bytes * position / positions;
             }
-            gemm.a = frame.scratch(share, inputs_at_) + position * in_spacing_ + run.group * inputs_;
+            gemm.a = frame.scratch<std::byte>(share, inputs_at_) +
+                     (position * in_spacing_ + run.group * inputs_) * scheme_.input_bytes;
             gemm.epilogue.out = frame.scratch(share, sums_at_) + position * out_spacing_;
             for (const Strip& strip : ahead) strip.fetch_part(position, positions);
-            kernels_.gemm(gemm);
+            scheme_.gemm(gemm);
         }
     }
 
-    void transform_outputs(const Frame& frame, const Area& area, Range block, const PanelRun& run,
-                           const float* sums) const {
+    void transform_outputs(const Frame& frame, int share, const Area& area, Range block, const PanelRun& run) const {
+        const float* sums = frame.scratch(share, sums_at_);
         const View& out = node_.outputs[0];
         const Index height = out[2].extent, width = out[3].extent, side = scheme_.side;
-
-        WinogradTile tile{scheme_.form, run.columns, out_spacing_, 0, 0, 0, 0, out[2].stride, out[3].stride};
+        WinogradTile tile{run.columns, out_spacing_, 0, 0};
         for_each_tile_row(area, block, [&](Index plane, Index top, Range tiles) {
             const Index left = tiles.begin * side, first = (plane * height + top) * width + left;
             tile.bottom = static_cast<int>(std::min(side, area.rows.end - top));
-            const Epilogue row = finisher_.place(frame, first, run.column).epilogue;
+            const auto place_of = [&](Index y) {
+                float* temporary =
+                    finisher_.needs_temporary() ? frame.scratch(share, temporary_at_) + y * temporary_line() : nullptr;
+                return finisher_.place(frame, first + y * width, run.column, {temporary, run.columns});
+            };
+            Epilogue row = place_of(0).epilogue;
+            if (finisher_.needs_temporary()) row.out_line_pitch = temporary_line();
             for (Index t = 0; t < tiles.size(); ++t, sums += run_panels_ * panel_width) {
                 tile.right = static_cast<int>(std::min(side, width - left - t * side));
-                kernels_.winograd_output(tile, sums, from_row(row, t * side));
+                scheme_.form.output(tile, sums, from_row(row, t * side));
             }
             for (Index y = 0; y < tile.bottom && !finisher_.done_in_registers(); ++y) {
-                finisher_.complete(finisher_.place(frame, first + y * width, run.column),
-                                   std::min(width, tiles.end * side) - left, run.columns);
+                finisher_.complete(place_of(y), std::min(width, tiles.end * side) - left, run.columns);
             }
         });
     }
 
     const graph::Conv& conv_;
     const Filter& filter_;
-    Scheme scheme_;
+    WinogradScheme scheme_;
     Index across_, inputs_, in_pitch_;
     Finisher finisher_;
     Grid grid_;
     bool streams_;  // the images are too large for the cache
-    const float* weights_ = nullptr;
+    const std::byte* weights_ = nullptr;
     Index run_panels_, block_tiles_, in_spacing_, out_spacing_, weight_spacing_;
-    std::size_t steps_at_, rows_at_, inputs_at_, sums_at_, weights_at_;
+    std::size_t steps_at_, rows_at_, inputs_at_, sums_at_, weights_at_, temporary_at_;
 };
 
 }  // namespace
 
-std::unique_ptr<Step> winograd_step(const Target& target, const Node& node, double direct_cycles) {
-    const auto& conv = std::get<graph::Conv>(node.primitive);
-    const auto& [deep, high, wide] = conv.windows;
-    const int kernel = wide.kernel;
-    const auto fits = [&](const graph::Window& w) {
-        return w.kernel == kernel && w.stride == 1 && w.dilation == 1 && w.outputs > 1;
-    };
-    const bool flat = deep.kernel == 1 && deep.stride == 1 && deep.pad == 0 && deep.outputs == node.inputs[0][1].extent;
-    if (!target.winograd || (node.featmask & graph::no_winograd) != 0 || (kernel != 3 && kernel != 5) || !fits(high) ||
-        !fits(wide) || !flat || conv.pad_value != 0 || !node.inputs[0].unit_stride(4) ||
-        conv.filter->type() == DataType::int8 || node.outputs[0].type != DataType::float32) {
-        return nullptr;
-    }
-    const Scheme large(target.kernels, node, *conv.filter,
-                       kernel == 5 ? Winograd::side2_kernel5 : Winograd::side4_kernel3);
-    const Scheme small = kernel == 5 ? large : Scheme(target.kernels, node, *conv.filter, Winograd::side2_kernel3);
-    const Scheme& best = small.cycles < large.cycles ? small : large;
-    return best.cycles < direct_cycles ? std::make_unique<WinogradConv>(target, node, conv, best) : nullptr;
+std::unique_ptr<Step> winograd_step(const Target& target, const Node& node, const WinogradScheme& scheme) {
+    return std::make_unique<WinogradConv>(target, node, std::get<graph::Conv>(node.primitive), scheme);
 }
 
 }  // namespace dunnock::cpu
