@@ -34,6 +34,10 @@ struct Node {
     bool is() const {
         return std::holds_alternative<T>(primitive);
     }
+    // Whether the feature mask lets the node work in float16 or bfloat16.
+    bool may_round_to(DataType type) const {
+        return (featmask & (type == DataType::float16 ? no_fp16_arithmetic | no_fp16_storage : no_bf16)) == 0;
+    }
     std::int64_t macs() const;
     std::int64_t bytes() const;
 };

@@ -19,6 +19,9 @@ public:
     const std::int32_t* int8_starts(const FilterPtr& filter);
     // The filter's panels as these products take them.
     const std::byte* halves(const FilterPtr& filter, const HalfProducts& products);
+    // The same with each step of two taps in a row of `width`, not two inputs. The last pair of an odd row starts a tap
+    // early, with a zero.
+    const std::byte* paired_taps(const FilterPtr& filter, const HalfProducts& products, int width);
     // [panel][position][depth][16] cells of 32 bits. With `products` they are rounded for those.
     const std::byte* winograd(const FilterPtr& filter, const WinogradForm& form, int size, Index depth,
                               const HalfProducts* products);
@@ -26,7 +29,7 @@ public:
     std::int64_t largest_sum(const FilterPtr& filter);
 
 private:
-    enum class Form { starts, largest_sum, float16, bfloat16, winograd4, winograd6, rounded_winograd };
+    enum class Form { starts, largest_sum, float16, bfloat16, paired_taps, winograd4, winograd6, rounded_winograd };
 
     template <typename Fill>
     const std::byte* derived(const FilterPtr& filter, Form form, std::size_t bytes, Fill fill);

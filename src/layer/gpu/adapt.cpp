@@ -18,8 +18,7 @@ DataType half_type(Precision precision, const Traits& traits) {
 }
 
 bool stays_float(const Node& node, Precision precision) {
-    const int refusal = precision == Precision::fp16 ? no_fp16_arithmetic | no_fp16_storage : no_bf16;
-    return (node.featmask & refusal) != 0;
+    return !node.may_round_to(precision == Precision::fp16 ? DataType::float16 : DataType::bfloat16);
 }
 
 // A row-major tensor with the extents of `like`, whose rows start on multiples of `row_multiple`.

@@ -1,45 +1,13 @@
 #include "layer/cpu/steps/conv.h"
 
 #include "layer/cpu/steps/finisher.h"
-#include "layer/cpu/steps/stager.h"
+#include "layer/cpu/steps/operand.h"
 #include "layer/cpu/weight_cache.h"
 
 namespace dunnock::cpu {
 namespace {
 
 Index pixels_of(const Node& node) { return count_of(node.outputs[0], 4); }
-
-// The form in which a filter meets its input.
-struct Operand {
-    const char* name = "conv";
-    Weights kind;
-    void (*gemm)(const Gemm&);
-    Stager::Cell cell = Stager::Cell::value;
-    int depth;  // in steps
-    double cycles;
-
-    Operand(const Target& target, const Node& node, const Filter& filter)
-        : kind(weights_kind(filter)),
-          gemm(target.kernels.gemm),
-          depth(filter.block_bits() != 0 ? filter.shape().inputs : filter.steps()) {
-        const FilterShape& shape = filter.shape();
-        const bool fp16 = target.halves == &target.kernels.float16;
-        const int refusal = fp16 ? graph::no_fp16_arithmetic | graph::no_fp16_storage : graph::no_bf16;
-        // Rounding an input pays only if it then serves enough products, and a lone row waits on memory anyway.
-        const bool rounds = target.halves != nullptr && (node.featmask & refusal) == 0 && filter.block_bits() == 0 &&
-                            shape.inputs % target.halves->input_multiple == 0 && shape.inputs >= 8 &&
-                            shape.group_outputs() > 8 && pixels_of(node) >= 4;
-        if (kind == Weights::int8) {
-            name = "conv int8", cell = Stager::Cell::gemm_code, gemm = target.kernels.gemm_int8;
-        } else if (rounds) {
-            name = fp16 ? "conv fp16" : "conv bf16", cell = fp16 ? Stager::Cell::float16 : Stager::Cell::bfloat16;
-            kind = Weights::halves, gemm = target.halves->gemm, depth /= 2;
-        }
-        const double step_time = kind == Weights::int8 ? target.kernels.int8_step_time : 1;
-        const double per_pixel = product_vectors(target.kernels, shape) * (depth * step_time / 2 + 2);
-        cycles = std::max(static_cast<double>(pixels_of(node)) * per_pixel, static_cast<double>(filter.bytes()) / 24);
-    }
-};
 
 // Pixels go through all the weights in chunks. Weights that stay in the second-level cache allow chunks whose results
 // stay in the first. Larger ones must be read as few times as the input's place in the cache allows.
@@ -49,7 +17,7 @@ Index chunk_pixels(const Filter& filter, const Operand& operand) {
     if (filter.bytes() <= 384 << 10 && filter.block_bits() == 0) {
         return std::clamp<Index>(6144 / shape.outputs / tile_multiple, 2, 8) * tile_multiple;
     }
-    return std::clamp<Index>((96 << 10) / (operand.depth / shape.taps) / shape.groups, 100, 1024);
+    return std::clamp<Index>((96 << 10) / divide_up(operand.depth, shape.taps) / shape.groups, 100, 1024);
 }
 
 // Any convolution or fully connected layer, as an implicit GEMM.
@@ -62,7 +30,11 @@ public:
           kind_(operand.kind),
           gemm_(operand.gemm),
           depth_(operand.depth),
-          weights_(kind_ == Weights::halves ? target.weights.halves(conv.filter, *target.halves) : filter_.panel(0)),
+          step_cells_(operand.step_cells),
+          pairs_taps_(operand.pairs_taps),
+          weights_(pairs_taps_ ? target.weights.paired_taps(conv.filter, *target.halves, conv.windows[2].kernel)
+                   : kind_ == Weights::halves ? target.weights.halves(conv.filter, *target.halves)
+                                              : filter_.panel(0)),
           panel_bytes_(kind_ == Weights::halves ? Index{depth_} * panel_width * 4
                                                 : static_cast<Index>(filter_.panel_bytes())),
           grid_(target.shares_for(operand.cycles), pixels_of(node), 20, filter_.panels()),
@@ -109,16 +81,16 @@ private:
     }
 
     void list_steps(int* steps) const {
-        const int count = depth_ / filter_.shape().taps;
-        const Index channel_step = stager_.channel_step() * (kind_ == Weights::int8     ? 4
-                                                             : kind_ == Weights::halves ? 2
-                                                                                        : 1);
-        for (Index z = 0; z < conv_.windows[0].kernel; ++z) {
-            for (Index y = 0; y < conv_.windows[1].kernel; ++y) {
-                for (Index x = 0; x < conv_.windows[2].kernel; ++x, steps += count) {
+        const auto& [deep, high, wide] = conv_.windows;
+        const int span = pairs_taps_ ? 2 : 1;
+        const int count = depth_ / (deep.kernel * high.kernel * divide_up(wide.kernel, span));
+        for (Index z = 0; z < deep.kernel; ++z) {
+            for (Index y = 0; y < high.kernel; ++y) {
+                for (Index x = 0; x < wide.kernel; x += span, steps += count) {
+                    const Index tap = std::min<Index>(x, wide.kernel - span);
                     kernels_.count_up(steps, count,
-                                      z * stager_.tap_step(0) + y * stager_.tap_step(1) + x * stager_.tap_step(2),
-                                      channel_step);
+                                      z * stager_.tap_step(0) + y * stager_.tap_step(1) + tap * stager_.tap_step(2),
+                                      stager_.channel_step() * step_cells_ / span);
                 }
             }
         }
@@ -152,7 +124,7 @@ private:
                   .columns = run.columns,
                   .start = starts_ != nullptr ? starts_ + Index{run.panel} * panel_width : nullptr,
                   .next_weights = next_panel < panels.end ? weights_ + next_panel * panel_bytes_ : nullptr,
-                  .paired_steps = depth_ / filter_.shape().taps % 2 == 0 && stager_.channel_step() == 1,
+                  .paired_steps = stager_.channel_step() == 1 && !pairs_taps_ && depth_ / filter_.shape().taps % 2 == 0,
                   .spare_panel = has_spare_panel(pixels.size()) ? frame.scratch<std::byte>(share, spare_at_) : nullptr,
                   .epilogue = place.epilogue};
         if (filter_.block_bits() != 0) {
@@ -186,7 +158,8 @@ private:
     const Filter& filter_;
     Weights kind_;
     void (*gemm_)(const Gemm&);
-    int depth_;
+    int depth_, step_cells_;
+    bool pairs_taps_;
     const std::byte* weights_;
     Index panel_bytes_;
     Grid grid_;
@@ -223,9 +196,9 @@ std::optional<RowMap> conv_rows(const Node& node, double cycles, Index least_pix
 void add_steps(const Target& target, const Node& node, const graph::Conv& conv, Steps& steps) {
     if (conv.filter->shape().depthwise()) return steps.push_back(depthwise_step(target, node));
     if (std::unique_ptr<Step> step = lone_row_step(target, node)) return steps.push_back(std::move(step));
-    const Operand operand(target, node, *conv.filter);
+    const Operand operand(target, node);
     const auto scheme =
-        choose_winograd(target, node, operand.kind == Weights::halves ? target.halves : nullptr, operand.cycles);
+        choose_winograd(target, node, rounds_operands(target, node) ? target.halves : nullptr, operand.cycles);
     steps.push_back(scheme ? winograd_step(target, node, *scheme)
                            : std::make_unique<GemmConv>(target, node, conv, operand));
 }

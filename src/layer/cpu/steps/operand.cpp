@@ -1,0 +1,55 @@
+#include "layer/cpu/steps/operand.h"
+
+#include "layer/cpu/steps/conv.h"
+#include "layer/cpu/weight_cache.h"
+
+namespace dunnock::cpu {
+namespace {
+
+// Rounding an input pays only if it then serves enough products, and a lone row waits on memory anyway.
+bool may_round(const Target& target, const Node& node, const Filter& filter) {
+    return target.halves != nullptr && node.may_round_to(target.halves->type) && filter.type() != DataType::int8 &&
+           filter.block_bits() == 0 && filter.shape().group_outputs() > 8 && count_of(node.outputs[0], 4) >= 4;
+}
+
+// Sums in float16 are too short for raw pixels.
+bool can_pair_taps(const Target& target, const Node& node, const graph::Conv& conv) {
+    const View& in = node.inputs[0];
+    const graph::Window& wide = conv.windows[2];
+    return may_round(target, node, *conv.filter) && target.halves->type == DataType::bfloat16 &&
+           target.halves->input_multiple == 2 && !in.unit_stride(4) && in[3].stride == 1 && wide.kernel > 1 &&
+           wide.dilation == 1 && wide.stride <= wide.kernel;
+}
+
+}  // namespace
+
+bool rounds_operands(const Target& target, const Node& node) {
+    const Filter& filter = *std::get<graph::Conv>(node.primitive).filter;
+    const int inputs = filter.shape().inputs;
+    return may_round(target, node, filter) && inputs % target.halves->input_multiple == 0 && inputs >= 8;
+}
+
+Operand::Operand(const Target& target, const Node& node) : gemm(target.kernels.gemm) {
+    const auto& conv = std::get<graph::Conv>(node.primitive);
+    const Filter& filter = *conv.filter;
+    const FilterShape& shape = filter.shape();
+    kind = weights_kind(filter);
+    depth = filter.block_bits() != 0 ? shape.inputs : filter.steps();
+    pairs_taps = can_pair_taps(target, node, conv);
+    double step_time = 1;
+    if (kind == Weights::int8) {
+        name = "conv int8", cell = Stager::Cell::gemm_code, gemm = target.kernels.gemm_int8;
+        step_cells = 4, step_time = target.kernels.int8_step_time;
+    } else if (pairs_taps || rounds_operands(target, node)) {
+        const bool fp16 = target.halves->type == DataType::float16;
+        const int taps = conv.windows[2].kernel;
+        name = fp16 ? "conv fp16" : "conv bf16", cell = fp16 ? Stager::Cell::float16 : Stager::Cell::bfloat16;
+        kind = Weights::halves, gemm = target.halves->gemm;
+        step_cells = 2, depth = pairs_taps ? depth / taps * divide_up(taps, 2) : depth / 2;
+    }
+    const double per_pixel = product_vectors(target.kernels, shape) * (depth * step_time / 2 + 2);
+    cycles = std::max(static_cast<double>(count_of(node.outputs[0], 4)) * per_pixel,
+                      static_cast<double>(filter.bytes()) / 24);
+}
+
+}  // namespace dunnock::cpu

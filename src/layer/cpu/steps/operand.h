@@ -1,0 +1,25 @@
+#pragma once
+
+#include "layer/cpu/steps/stager.h"
+
+namespace dunnock::cpu {
+
+// Whether a Conv may round the operands of its products for the target's `halves`, and would gain by it.
+bool rounds_operands(const Target& target, const Node& node);
+
+// The form in which a convolution's filter meets its input in a direct GEMM.
+struct Operand {
+    const char* name = "conv";
+    Weights kind;
+    void (*gemm)(const Gemm&);
+    Stager::Cell cell = Stager::Cell::value;
+    int step_cells = 1;  // how many inputs a step takes
+    // A step takes neighbouring channels, unless the image is planar: then it takes neighbouring taps of one channel.
+    bool pairs_taps = false;
+    int depth;  // in steps
+    double cycles;
+
+    Operand(const Target& target, const Node& node);
+};
+
+}  // namespace dunnock::cpu
