@@ -110,6 +110,20 @@ TEST(Regions, PoolOneBox) {
     expect_refused("PSROIPooling 3=2", {{97, 2, 2}, {4}}, {"98 channels"});
 }
 
+// On a ramp the largest of a bin is its last pixel, and the mean is the value at its centre.
+TEST(Regions, PoolLargeBins) {
+    const Mat x = counting({3, 30, 40});
+    Mat largest(3, 2, 3), means(3, 2, 3);
+    for (int i = 0; i < 18; ++i) {
+        const int corner = i / 6 * 1200 + (4 + i / 3 % 2 * 10) * 40 + 3 + i % 3 * 9;
+        largest[i] = static_cast<float>(corner + 9 * 40 + 8);
+        means[i] = static_cast<float>(corner + 5 * 40) + 4.5F;
+    }
+    expect_result("ROIPooling 0=3 1=2", {x, vec({3, 4, 29, 23})}, largest);
+    expect_result("ROIAlign 0=3 1=2", {x, vec({3, 4, 30, 24})}, means);
+    expect_result("ROIPooling 0=2 1=2", {counting({1, 2, 12}), vec({0, 0, 23, 3})}, mat({1, 2, 2}, {23, 0, 0, 0}));
+}
+
 TEST(PriorBox, ListsBoxesInBothForms) {
     const Mat map = counting({1, 1, 1});
     expect_result("PriorBox -23300=1,2 -23301=1,8 -23302=1,4 7=0 9=-233 10=-233 13=0.5", {map, counting({1, 10, 10})},
@@ -152,6 +166,17 @@ TEST(Detection, YoloScoresByTheSoftmaxOfAnyLogits) {
         expect_result("YoloDetectionOutput 0=2 1=1 -23304=2,0.5,1", {cell},
                       mat({1, 6}, {1, 0.5F / (1 + std::exp(-gap)), 0.25F, 0, 0.75F, 1}));
     }
+}
+
+TEST(Detection, YoloWeighsEveryClassOfACellThatPasses) {
+    constexpr int classes = 30;
+    Mat cells(2, 1, 5 + classes);  // in the second no class stands out
+    cells.fill(0.0F);
+    cells[2 * 4] = cells[2 * 4 + 1] = 50;
+    cells[2 * (5 + 20)] = 4;
+    const float score = 1 / (1 + (classes - 1) * std::exp(-4.0F));
+    expect_result(format("YoloDetectionOutput 0={} 1=1 2=0.5 -23304=2,1.0,1.0", classes), {cells},
+                  mat({1, 6}, {21, score, 0, 0, 0.5F, 1}));
 }
 
 TEST(Detection, ProposalMovesTheBestAnchor) {

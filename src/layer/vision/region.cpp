@@ -19,9 +19,28 @@ using Bin = std::vector<Tap>;
 // The pixels from `begin` to before `end` that lie in the image, with equal weights.
 Bin whole_pixels(float begin, float end, int extent) {
     const int first = std::clamp(truncated(begin), 0, extent), last = std::clamp(truncated(end), 0, extent);
-    Bin bin;
-    for (int i = first; i < last; ++i) bin.push_back({i, 1 / static_cast<float>(last - first)});
+    Bin bin(std::max(0, last - first));
+    for (int i = first; i < last; ++i) bin[i - first] = {i, 1 / static_cast<float>(last - first)};
     return bin;
+}
+
+// Makes a line the largest or the weighted sum of some rows.
+void combine_rows(const float* plane, std::size_t pitch, const Bin& rows, bool takes_most, std::span<float> line) {
+    std::fill(line.begin(), line.end(), takes_most ? -INFINITY : 0);
+    float* totals = line.data();
+    for (const Tap& y : rows) {
+        const float *row = plane + y.index * pitch, weight = y.weight;
+        if (takes_most) {
+#pragma omp simd
+            for (std::size_t x = 0; x < line.size(); ++x) {
+                const float total = totals[x], value = row[x];
+                totals[x] = value > total ? value : total;
+            }
+        } else {
+#pragma omp simd
+            for (std::size_t x = 0; x < line.size(); ++x) totals[x] += weight * row[x];
+        }
+    }
 }
 
 class RegionPooling : public HostOperator {
@@ -71,15 +90,61 @@ private:
         out[0] = allocate(result(Shape::of(features)));
         const std::vector<Bin> columns = bins(box[0], box[2], width_, features.w);
         const std::vector<Bin> rows = bins(box[1], box[3], height_, features.h);
-        const std::span<float> pooled = elements(out[0]);
+        int first = features.w, last = 0;
+        std::int64_t taps = 0;
+        for (const Bin& xs : columns) {
+            for (const Tap& x : xs) first = std::min(first, x.index), last = std::max(last, x.index), ++taps;
+        }
+        std::int64_t row_taps = 0;
+        for (const Bin& ys : rows) row_taps += std::ssize(ys);
+        constexpr double worth_threads = 30000;  // taps in all
+        const int threads =
+            static_cast<double>(taps) * static_cast<double>(row_taps) * out[0].c < worth_threads ? 1 : opt.num_threads;
+        // Where large bins read most of the box, its rows are combined first, a vector at a time.
+        if (!channel_per_bin() && taps > last - first && taps >= std::int64_t{5} * width_) {
+            return pool_by_rows(features, rows, columns, first, last + 1 - first, out[0], std::min(threads, out[0].c));
+        }
+        pool_by_bins(features, rows, columns, out[0], threads);
+    }
+
+    void pool_by_rows(const Mat& features, const std::vector<Bin>& rows, const std::vector<Bin>& columns, int first,
+                      int length, Mat& out, int threads) const {
+        const bool takes_most = takes_maximum();
+        const int pitch = round_up(length, 32);
+        Mat lines = allocate({threads, pitch});
+#pragma omp parallel for num_threads(threads)
+        for (int thread = 0; thread < threads; ++thread) {
+            float* line = lines.row(thread);
+            for (std::int64_t c = std::int64_t{out.c} * thread / threads;
+                 c < std::int64_t{out.c} * (thread + 1) / threads; ++c) {
+                float* pooled = &out[c * out.cstep];
+                for (const Bin& ys : rows) {
+                    combine_rows(&features[c * features.cstep + first], features.w, ys, takes_most,
+                                 {line, std::size_t(length)});
+                    for (const Bin& xs : columns) {
+                        float total = takes_most && !ys.empty() && !xs.empty() ? -INFINITY : 0;
+                        for (const Tap& x : xs) {
+                            const float value = line[x.index - first];
+                            total = takes_most ? std::max(total, value) : total + x.weight * value;
+                        }
+                        *pooled++ = total;
+                    }
+                }
+            }
+        }
+    }
+
+    void pool_by_bins(const Mat& features, const std::vector<Bin>& rows, const std::vector<Bin>& columns, Mat& out,
+                      int threads) const {
+        const std::span<float> pooled = elements(out);
         // Several channels walk each bin together, which hides the latency of their sums.
         constexpr int together = 4;
         const std::int64_t cells = std::int64_t{width_} * height_, planes = channel_per_bin() ? cells : 1;
         const bool takes_most = takes_maximum();
-#pragma omp parallel for num_threads(opt.num_threads)
-        for (int group = 0; group < divide_up(out[0].c, together); ++group) {
+#pragma omp parallel for num_threads(threads)
+        for (int group = 0; group < divide_up(out.c, together); ++group) {
             const int first = group * together;
-            const int count = std::min(together, out[0].c - first);
+            const int count = std::min(together, out.c - first);
             std::array<const float*, together> channels{};
             for (int k = 0; k < together; ++k)
                 channels[k] = &features[(first + std::min(k, count - 1)) * planes * features.cstep];
@@ -167,6 +232,7 @@ class RoiAlign final : public RegionPooling {
         const int samples = samples_ > 0 ? samples_ : truncated(std::ceil(covered));
         const float weight = 1 / static_cast<float>(std::max(samples, 1));
         Bin taps;
+        taps.reserve(std::min(2 * std::max(samples, 0), extent));
         for (int k = 0; k < samples; ++k) {
             const float at = start + (static_cast<float>(k) + 0.5F) * size * weight;
             if (!clamps_bins_ && (at < -1 || at > edge)) continue;

@@ -38,7 +38,7 @@ protected:
     };
 
     int classes_ = 0, anchors_per_input_ = 0;
-    float confidence_ = 0;
+    float confidence_ = 0, least_objectness_ = 0;
     std::vector<float> anchor_sizes_;  // width, height, width...
 
     void load_param(const ParamDict& params) override {
@@ -68,7 +68,7 @@ protected:
     static constexpr int run = 32;
 
 private:
-    float overlap_ = 0, least_objectness_ = 0;
+    float overlap_ = 0;
 
     Arity arity() const override { return {1, Arity::any, 1, 1}; }
 
@@ -148,10 +148,19 @@ class YoloV2 final : public Yolo {
                 anchor_sizes_[2 * anchor + 1] / static_cast<float>(grid.h)};
     }
 
+    bool too_unsure(float classes) const { return classes * confidence_ > 1.001F; }
+
     // The reciprocal of the best class's probability.
     void weigh_classes(const Prediction& cells, int count, float* best) const override {
         std::array<float, run> sums{};
-        for (int k = 0; k < classes_; ++k) {
+        // Sums only grow, so the work ends once no cell can reach the threshold.
+        const auto any_can_pass = [&] {
+            for (int i = 0; i < count; ++i) {
+                if (cells.first[objectness * cells.step + i] >= least_objectness_ && !too_unsure(sums[i])) return true;
+            }
+            return false;
+        };
+        for (int k = 0; k < classes_ && (k % 8 != 7 || any_can_pass()); ++k) {
             const float* logits = cells.first + (first_class + k) * cells.step;
 #pragma omp simd
             for (int i = 0; i < count; ++i) sums[i] += small_exp(logits[i] - best[i]);
@@ -160,7 +169,7 @@ class YoloV2 final : public Yolo {
     }
 
     float score(float object, float classes) const override {
-        return classes * confidence_ > 1.001F ? 0 : sigmoid(object) / classes;
+        return too_unsure(classes) ? 0 : sigmoid(object) / classes;
     }
 };
 
