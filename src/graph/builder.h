@@ -114,7 +114,7 @@ private:
     View with_unit_stride_last(const View& x);
     Value grown(const Value& past, const Value& next, int axis);
     View unpadded(const Value& x, Conv& conv) const;
-    std::pair<View, View> filtered_images(const View& image, View like);
+    std::pair<View, View> filtered_images(const View& image, View like, bool pools);
     View convolve(const View& image, Conv&& conv);
     Value reduce(const Value& x, const Value& centre, ReduceKind kind, AxisSet axes, float scale);
     void emit(Primitive&& primitive, std::vector<View> inputs, std::vector<View> outputs, std::vector<Link> chain = {});

@@ -27,12 +27,14 @@ Value from_image(View image, int rank) {
 
 // An image whose rows are dense stays in planes where it has too few channels to fill a vector, or where the result is
 // wide and is the cheaper of the two to transpose. Its channels are then samples of one channel.
-std::optional<View> as_planes(const View& image, const View& result) {
+std::optional<View> as_planes(const View& image, const View& result, bool pools) {
     const int channels = image[channel_axis].extent, result_width = result[3].extent;
     const bool shrinks = result.count() <= image.count() / 2;
-    if (image.unit_stride(channel_axis) || image[3].stride != 1 || result_width < 16 ||
-        (channels > 4 && !(shrinks && result_width >= 48)))
-        return std::nullopt;
+    const int step = image[3].extent / result_width;
+    // A pooling also fills vectors with several short rows, or with one wide window.
+    const bool suits = (result_width >= 16 && (channels <= 4 || (shrinks && result_width >= 48))) ||
+                       (pools && (step >= 12 || (step <= 2 && result_width >= 8 && (shrinks || channels < 16))));
+    if (image.unit_stride(channel_axis) || image[3].stride != 1 || !suits) return std::nullopt;
     if (image[0].extent > 1 && image[0].stride != std::int64_t{channels} * image[channel_axis].stride)
         return std::nullopt;
     View planes = image;
@@ -132,8 +134,8 @@ Value Builder::linear(const Value& x, Conv conv) {
 }
 
 // The input and a new output of a primitive that treats each channel alone. `like` has the output's extents.
-std::pair<View, View> Builder::filtered_images(const View& image, View like) {
-    const auto planes = as_planes(image, like);
+std::pair<View, View> Builder::filtered_images(const View& image, View like, bool pools) {
+    const auto planes = as_planes(image, like, pools);
     const View source = planes ? *planes : with_unit_stride_last(image);
     like[0] = source[0], like[channel_axis] = source[channel_axis];
     return {source, create(like, DataType::float32)};
@@ -151,7 +153,7 @@ Value Builder::pool(const Value& x, Pool pool) {
         }
         like[axis + 1].extent = static_cast<int>(pool.spans[axis].size());
     }
-    const auto [image, result] = filtered_images(as_image(x.view()), like);
+    const auto [image, result] = filtered_images(as_image(x.view()), like, true);
     emit(std::move(pool), {image}, {result});
     return from_image(with_channels(result, x[0]), x.rank());
 }
@@ -184,7 +186,7 @@ Value Builder::resize(const Value& x, Resize resize) {
                 "a resize reads outside its input");
         like[axis++].extent = table->outputs();
     }
-    auto [image, result] = filtered_images(as_image(x.view()), like);
+    auto [image, result] = filtered_images(as_image(x.view()), like, false);
     const Value resized = from_image(with_channels(result, x[0]), 3);
     image.erase(1), result.erase(1);
     emit(std::move(resize), {image}, {result});

@@ -164,12 +164,12 @@ Mat quantized(const Mat& src, const Mat& scales, const Option& opt) {
             "the scales are {} of {}, but {} needs 1 or {} of float32", Shape::of(scales), scales.type, shape,
             shape[0]);
     Mat dst = allocate(shape.as(DataType::int8));
-    const auto quantize = kernels().quantize;
+    const auto quantize = cpu::best_kernels().quantize;
     const int length = static_cast<int>(src.total()) / slices, pieces = divide_up(length, piece);
     share_out(src.n * slices * pieces, dst, opt, [&](int index) {
         const int slice = index / pieces, within = index % pieces * piece, first = slice * length + within;
-        quantize(src.row(0) + first, std::min(piece, length - within), scales[slice % slices],
-                 dst.row<std::int8_t>(0) + first);
+        quantize({src.row(0) + first, 0}, {&scales[slice % slices], 0, 0}, {dst.row<std::int8_t>(0) + first, 0}, 1,
+                 std::min(piece, length - within));
     });
     return dst;
 }

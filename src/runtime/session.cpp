@@ -160,7 +160,7 @@ Mat Session::hand_over(int blob, bool raw, bool may_forget) {
 }
 
 Mat Session::widened(const Mat& mat) const {
-    constexpr std::size_t worth_a_plan = 8192;
+    constexpr std::size_t worth_a_plan = 4096;
     if (mat.elemsize == 4) return mat;
     if (mat.total() * mat.n < worth_a_plan || !plans_on_host()) return converted(mat);
     // A plan has the best kernels, and each of its threads reads what it wrote.

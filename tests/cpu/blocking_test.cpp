@@ -117,6 +117,25 @@ TEST(CpuHalves, AreExactOnWholeNumbersAtEveryTier) {
     }
 }
 
+TEST(CpuLines, ManySmallSlabsAreTransposed) {
+    Random random;
+    for (int turn = 0; turn < 12; ++turn) {
+        const int width = random.pick({2, 3, 7, 15, 31}), axis = 1 + turn % 2;
+        const Mat x = random.mat({random.integer(16, 150), random.integer(1, 17), width});
+        for (const std::string& line :
+             {format("Softmax op 1 1 x y 0={} 1=1", axis), format("CumulativeSum op 1 1 x y 0={}", axis),
+              format("Reduction op 1 1 x y 0={} 1=0 -23303=1,{} 5=1", turn % 6, axis),
+              std::string("StatisticsPooling op 1 1 x y 0=1")}) {
+            expect_backends_agree({"Input in 0 1 x", line}, {x});
+        }
+        TestModel norm{"Input in 0 1 x",
+                       format("{} norm 1 1 x n 0={}", turn % 3 == 0 ? "RMSNorm" : "LayerNorm", width)};
+        norm.raw(random.mat({width}));
+        if (turn % 3 != 0) norm.raw(random.mat({width}));
+        expect_backends_agree(norm.line(turn % 2 == 0 ? "ReLU op 1 1 n y" : "BinaryOp op 2 1 n x y"), {x});
+    }
+}
+
 TEST(CpuLines, LongAxesAreDealtToThreads) {
     Random random;
     for (const char* line :

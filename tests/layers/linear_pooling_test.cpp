@@ -25,6 +25,18 @@ TEST(Pooling, BackendsAgree) {
     });
 }
 
+TEST(Pooling, AgreesOnPlanesOfShortRowsOrWideWindows) {
+    for_seeds(60, [](Draw& draw) {
+        const int dims = draw.integer(1, 3), kernel = draw.pick({2, 3, 14});
+        LayerCase layer(dims == 2 ? "Pooling" : format("Pooling{}D", dims));
+        layer.set(0, draw.chance()).set(1, kernel).set(2, draw.pick({2, kernel})).set(3, draw.integer(0, 1));
+        layer.set(5, draw.integer(0, 3)).set(7, draw.chance(0.4F)).set(8, draw.integer(2, 5));
+        Shape shape{draw.integer(1, dims == 3 ? 3 : 20)};
+        for (int axis = 0; axis < dims; ++axis) shape = shape.inserting(1, draw.integer(16, axis < 2 ? 70 : 20));
+        layer.input(draw.input(shape)).expect_agreement();
+    });
+}
+
 LayerCase on_five(const char* params) { return LayerCase("Pooling1D", params).input({1, 5}, {1, 2, 3, 4, 5}); }
 
 TEST(Pooling, CeilModeKeepsAWindowOfPaddingAlone) {

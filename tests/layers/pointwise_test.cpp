@@ -189,6 +189,14 @@ TEST(Leftovers, WorkOnTheBitsOfIntegersAndMasks) {
     expect_result("torch.bitwise_or", {vec({-0.0F}), vec({2})}, vec({2}));
 }
 
+TEST(BinaryOp, RaisesOneBaseToEachElement) {
+    const Mat powers = vec({-INFINITY, -2, 0, 3, INFINITY});
+    expect_result("BinaryOp 0=9 1=1 2=2.0", {powers}, vec({0, 0.25F, 1, 8, INFINITY}));
+    expect_result("BinaryOp 0=9 1=1 2=0.5", {powers}, vec({INFINITY, 4, 1, 0.125F, 0}));
+    expect_result("BinaryOp 0=9 1=1 2=1.0", {powers}, vec({1, 1, 1, 1, 1}));
+    expect_result("BinaryOp 0=9 1=1 2=-2.0", {vec({-2, 0, 3})}, vec({0.25F, 1, -8}));
+}
+
 TEST(BinaryOp, MinusInfinityHasFractionalPowers) {
     expect_result("BinaryOp 0=6 1=1 2=-1.25", {vec({-INFINITY, 16})}, vec({0, 0.03125F}));
     expect_result("BinaryOp 0=6 1=1 2=-0.75", {vec({-INFINITY, 16})}, vec({0, 0.125F}));

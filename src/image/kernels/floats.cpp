@@ -1,5 +1,5 @@
 #include "image/kernels.h"
-#include "layer/cpu/kernels/simd_math.h"
+#include "layer/cpu/kernels/simd.h"
 
 namespace dunnock::cpu::DUNNOCK_TIER {
 namespace {
@@ -18,17 +18,8 @@ void scale_shift(float* values, Index count, float scale, float shift) {
     for (; i < count; i += lanes) apply(i, Part(count - i));
 }
 
-void quantize(const float* values, Index count, float scale, std::int8_t* codes) {
-    along(count, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
-        store_codes(codes + i, codes_of(load(values + i, part) * scale), Part(part.count));
-    });
-}
-
 }  // namespace
 
-void add_floats(image::Kernels& kernels) {
-    kernels.scale_shift = scale_shift;
-    kernels.quantize = quantize;
-}
+void add_floats(image::Kernels& kernels) { kernels.scale_shift = scale_shift; }
 
 }  // namespace dunnock::cpu::DUNNOCK_TIER

@@ -6,6 +6,7 @@
 
 #include "graph/passes/passes.h"
 #include "layer/cpu/bands.h"
+#include "layer/cpu/steps/rotation.h"
 #include "layer/cpu/team.h"
 #include "layer/cpu/tiers.h"
 #include "layer/cpu/weight_cache.h"
@@ -67,7 +68,14 @@ public:
     CpuPlan(const graph::Graph& graph, const Target& target, Workspaces& workspaces)
         : graph_(graph), tensors_(graph.tensors), workspaces_(workspaces) {
         steps_.reserve(graph.nodes.size());
-        for (const Node& node : graph.nodes) {
+        Rotations rotations(graph);
+        for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+            if (auto rotation = rotations.step_at(target, i)) {
+                steps_.push_back(std::move(rotation));
+                ++i;
+                continue;
+            }
+            const Node& node = graph.nodes[i];
             std::visit([&](const auto& primitive) { add_steps(target, node, primitive, steps_); }, node.primitive);
         }
         join_into_bands(target, tensors_, steps_);

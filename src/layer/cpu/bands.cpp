@@ -182,11 +182,13 @@ void join_into_bands(const Target& target, std::span<graph::Tensor> tensors, Ste
     std::vector<Range> users(tensors.size(), Range::none());
     std::vector<MostRows> most(count);
     for (int index = 0; index < count; ++index) {
-        const Node& node = steps[index]->nodes[0];
-        for (const auto* views : {&node.inputs, &node.outputs}) {
-            for (const View& view : *views) users[view.tensor] = users[view.tensor].joined({index, index + 1});
+        for (const Node& node : steps[index]->nodes) {
+            for (const auto* views : {&node.inputs, &node.outputs}) {
+                for (const View& view : *views) users[view.tensor] = users[view.tensor].joined({index, index + 1});
+            }
         }
         if (!steps[index]->rows) continue;
+        const Node& node = steps[index]->nodes[0];
         const auto most_of = [&](const View& view) { return most_rows(view, tensors[view.tensor]); };
         most[index].output = most_of(node.outputs[0]);
         std::transform(node.inputs.begin(), node.inputs.end(), most[index].inputs.begin(), most_of);

@@ -135,6 +135,14 @@ struct WinogradFew {
     Index out_spacing, out_pitch;
 };
 
+// Turns pairs by angles. Pairs and angles have a stride of 1, or else the pairs have 2 and their gaps are 1.
+struct Rotation {
+    Block<const float> in, cosines, sines;
+    Block<float> out;
+    Index in_gap, out_gap;  // from the first member of a pair to the second
+    int rows, pairs;
+};
+
 // Three nested axes of a copy, the last innermost in the target.
 struct CopyBox {
     int extent[3];
@@ -187,7 +195,7 @@ struct Lookup {
     const int* sources;  // from the start, if there is one; none reads as `neutral`
     const float* weights;
     int taps, outputs;
-    float neutral, scale;  // the scale applies with weights only
+    float neutral;
     float* out;
 };
 
@@ -244,6 +252,11 @@ struct Kernels {
     // out = op(x, y, z). Only y may have a stride, of 0 or 1. `out` may be `x`.
     void (*map)(graph::Op op, Block<const float> x, Block<const float> y, float z, Block<float> out, int rows,
                 int columns);
+    // Two common pairs in one pass, with operands like y: x * scale + shift, and the int8 codes of x * scale.
+    void (*affine)(Block<const float> x, Block<const float> scale, Block<const float> shift, Block<float> out, int rows,
+                   int columns);
+    void (*quantize)(Block<const float> x, Block<const float> scale, Block<std::int8_t> out, int rows, int columns);
+    void (*rotate)(const Rotation& rotation);
     // Conversions with free strides. Narrowing to an integer type truncates and clamps.
     void (*widen)(DataType type, Block<const void> in, Block<float> out, int rows, int columns);
     void (*narrow)(DataType type, Block<const float> in, Block<void> out, int rows, int columns);
@@ -256,7 +269,7 @@ struct Kernels {
     void (*reduce)(graph::ReduceKind kind, float scale, const Lines& lines, const float* centre, Index centre_step);
     void (*softmax)(const Lines& lines);
     void (*scan)(const Lines& lines);
-    void (*normalize)(bool centred, float epsilon, const Lines& lines);  // both steps are 1
+    void (*normalize)(bool centred, float epsilon, const Lines& lines);  // both steps are 1, or both line steps
 
     void (*pool)(const PoolRow& row);
     void (*blend)(const Blend& blend);

@@ -34,6 +34,7 @@ class RotaryEmbed final : public Operator {
     }
 
     // x * cos + swapped(x) * (-sin, sin), with an axis for the two members of a pair, so that nothing is copied.
+    // The cpu back end knows this form, and runs it in one pass.
     void lower(Builder& b, std::span<const Value> in, std::span<const Shape> /*shapes*/,
                std::span<Value> out) const override {
         const Shape shape = in[0].shape();
@@ -45,17 +46,9 @@ class RotaryEmbed final : public Operator {
         };
         const Value signs = b.constant(signs_, Shape{1, 1}.inserting(member, 2));
         const Value x = b.reshape(in[0], Shape{shape.c(), shape.d(), shape.h(), pairs}.inserting(2 + member, 2));
-        const Value swapped = x.flip(2 + member), cos = table(in[1]), sin = table(in[2]);
-        if (shape.h() == 1 || shape.c() * shape.d() == 1) {
-            out[0] = b.reshape(b.add(b.mul(x, cos), b.mul(b.mul(swapped, sin), signs)), shape);
-            return;
-        }
-        // Heads share the tables, so it pays to spell those out as whole rows first.
-        const Shape rows = Shape{shape.h(), pairs}.inserting(member, 2);
-        const auto spelled_out = [&](const Value& half) { return b.copy(half.broadcast(rows), std::array{0, 1, 2}); };
-        const Value whole_cos = spelled_out(cos), signed_sin = b.mul(interleaved_ ? spelled_out(sin) : sin, signs);
-        const Value crossed = b.mul(swapped, signed_sin);
-        out[0] = b.reshape(b.add(b.mul(x, whole_cos), crossed), shape);
+        const Value straight = b.mul(x, table(in[1]));
+        const Value crossed = b.mul(b.mul(x.flip(2 + member), table(in[2])), signs);
+        out[0] = b.reshape(b.add(straight, crossed), shape);
     }
 
     bool interleaved_ = false;

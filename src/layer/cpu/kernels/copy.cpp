@@ -63,7 +63,12 @@ DUNNOCK_INLINE void for_each_row(const CopyBox box, const Element* source, Eleme
 }
 
 template <typename Element>
-void copy_elements(const CopyBox& box, const void* source, void* target) {
+void copy_elements(CopyBox box, const void* source, void* target) {
+    if (box.extent[2] <= 4 && box.extent[1] > box.extent[2]) {  // the inner loop should be the longer one
+        box = {{box.extent[0], box.extent[2], box.extent[1]},
+               {box.source[0], box.source[2], box.source[1]},
+               {box.target[0], box.target[2], box.target[1]}};
+    }
     const Index length = box.extent[2], from_step = box.source[2], to_step = box.target[2];
     for_each_row(box, static_cast<const Element*>(source), static_cast<Element*>(target),
                  [&](const Element* from, Element* to) {
@@ -108,7 +113,7 @@ void copy_words(const CopyBox& box, const float* source, float* target) {
         }
         if (box.extent[1] * length >= 4 * lanes) return transpose(box, source, target);
     }
-    if (box.source[2] == -1) {
+    if (box.source[2] == -1 && length >= lanes) {
         return for_each_row(box, source, target, [&](const float* from, float* to) {
             Index i = 0;
             for (; i + lanes <= length; i += lanes)

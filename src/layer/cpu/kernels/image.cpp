@@ -5,14 +5,14 @@ namespace dunnock::cpu::DUNNOCK_TIER {
 namespace {
 
 // Vectors of one output pixel at once, so that the walk over its window is shared.
-template <bool Max, int Vectors>
+template <bool Max, bool OneRow, int Vectors>
 DUNNOCK_INLINE void pool_pixel(const PoolRow& r, const graph::PoolSpan& span, Index channel, float* out) {
     const Part last(r.channels - channel - (Vectors - 1) * lanes);
     Vec totals[Vectors];
     DUNNOCK_UNROLL
     for (int v = 0; v < Vectors; ++v) totals[v] = Max ? -largest_float : 0.0F;
-    for (Index plane = 0; plane < r.planes; ++plane) {
-        for (Index row = 0; row < r.rows; ++row) {
+    for (Index plane = 0; plane < (OneRow ? 1 : r.planes); ++plane) {
+        for (Index row = 0; row < (OneRow ? 1 : r.rows); ++row) {
             const float* pixels = r.first_row + plane * r.plane_pitch + row * r.row_pitch + channel;
             for (Index x = span.begin; x < span.end; ++x) {
                 DUNNOCK_UNROLL
@@ -31,19 +31,24 @@ DUNNOCK_INLINE void pool_pixel(const PoolRow& r, const graph::PoolSpan& span, In
     }
 }
 
-template <bool Max>
+template <bool Max, bool OneRow>
 void pool_row(const PoolRow r) {
     for (Index x = 0; x < r.outputs; ++x) {
         const graph::PoolSpan span = r.spans[x];
         float* out = r.out + x * r.out_pitch;
         Index channel = 0;
-        for (; channel + 3 * lanes < r.channels; channel += 4 * lanes) pool_pixel<Max, 4>(r, span, channel, out);
-        for (; channel + lanes < r.channels; channel += 2 * lanes) pool_pixel<Max, 2>(r, span, channel, out);
-        if (channel < r.channels) pool_pixel<Max, 1>(r, span, channel, out);
+        for (; channel + 3 * lanes < r.channels; channel += 4 * lanes)
+            pool_pixel<Max, OneRow, 4>(r, span, channel, out);
+        for (; channel + lanes < r.channels; channel += 2 * lanes) pool_pixel<Max, OneRow, 2>(r, span, channel, out);
+        if (channel < r.channels) pool_pixel<Max, OneRow, 1>(r, span, channel, out);
     }
 }
 
-void pool(const PoolRow& row) { row.kind == graph::PoolKind::max ? pool_row<true>(row) : pool_row<false>(row); }
+void pool(const PoolRow& row) {
+    const bool max = row.kind == graph::PoolKind::max;
+    if (row.planes == 1 && row.rows == 1) return max ? pool_row<true, true>(row) : pool_row<false, true>(row);
+    max ? pool_row<true, false>(row) : pool_row<false, false>(row);
+}
 
 #if defined(__AVX2__)
 // Pixels of up to four channels, as in an image or a flow, for which a full-width access would span cache lines.
@@ -78,13 +83,22 @@ void blend_whole(const Blend b) {
     }
 }
 
+// Returns whether the pixels were such.
 template <int Taps>
-void blend_taps(const Blend b) {
-    if (b.channels == 1) return blend_whole<Taps, float>(b);
-    if (b.channels == lanes) return blend_whole<Taps, Floats>(b);
+bool blend_if_whole(const Blend& b) {
+    if (b.channels == 1) return blend_whole<Taps, float>(b), true;
+    if (b.channels == lanes) return blend_whole<Taps, Floats>(b), true;
 #if defined(__AVX2__)
     using HalfFloats = float __attribute__((vector_size(lanes * 2)));
-    if (b.channels == lanes / 2) return blend_whole<Taps, HalfFloats>(b);
+    if (b.channels == lanes / 2) return blend_whole<Taps, HalfFloats>(b), true;
+#endif
+    return false;
+}
+
+template <int Taps>
+void blend_taps(const Blend b) {
+    if (blend_if_whole<Taps>(b)) return;
+#if defined(__AVX2__)
     if (b.channels <= 4) return blend_narrow<Taps>(b);
 #endif
     for (Index p = 0; p < b.outputs; ++p) {
@@ -116,14 +130,33 @@ void blend_any(const Blend b) {
     }
 }
 
+#if defined(__AVX512F__)
+// One channel, from tables that have a row for each tap.
+void blend_plane(const Blend b) {
+    along(b.outputs, [&](Index p, auto some) DUNNOCK_INLINE_LAMBDA {
+        const Part part(some.count);
+        Vec total = 0.0F;
+        for (Index t = 0, i = p; t < b.taps; ++t, i += b.tap_step) {
+            const Vec x = _mm512_mask_i32gather_ps(
+                Floats{}, part.mask, _mm512_maskz_loadu_epi32(part.mask, b.sources + i), b.in, sizeof(float));
+            total = total + x * load(b.weights + i, part);
+        }
+        store(b.out + p, total, part);
+    });
+}
+#endif
+
 void blend(const Blend& b) {
     if (b.weights == nullptr) return blend_any(b);
+#if defined(__AVX512F__)
+    if (b.channels == 1 && b.output_step == 1 && b.pixel_pitch == 1 && b.out_pitch == 1) return blend_plane(b);
+#endif
     switch (b.taps) {
         case 1: return blend_taps<1>(b);
         case 2: return blend_taps<2>(b);
         case 4: return blend_taps<4>(b);
         case 8: return blend_taps<8>(b);
-        default: return blend_any(b);
+        default: return b.taps == 16 && blend_if_whole<16>(b) ? void() : blend_any(b);
     }
 }
 
@@ -162,7 +195,7 @@ void look_up_row(const Lookup l) {
         const Index i = static_cast<std::size_t>(first) / lanes * taps;
         Vec total = term(i);
         for (Index t = 1; t < taps; ++t) total = Max ? max(total, term(i + t)) : total + term(i + t);
-        store(l.out + first, Max ? total : total * l.scale, part);
+        store(l.out + first, total, part);
     });
 }
 

@@ -6,63 +6,68 @@ namespace {
 
 using graph::ReduceKind;
 
-template <ReduceKind Kind>
+// Several chains hide the latency of items that are quick to get. A constant kind costs nothing, as all is inlined.
+template <int Chains>
 struct Fold {
-    static constexpr float identity = Kind == ReduceKind::product ? 1
-                                      : Kind == ReduceKind::max   ? -largest_float
-                                      : Kind == ReduceKind::min   ? largest_float
-                                                                  : 0;
-    DUNNOCK_INLINE static Vec term(Vec x) {
-        if (Kind == ReduceKind::sum_abs || Kind == ReduceKind::max_abs) return abs(x);
-        return Kind == ReduceKind::sum_squares ? x * x : x;
+    ReduceKind kind;
+
+    DUNNOCK_INLINE float identity() const {
+        return kind == ReduceKind::product ? 1
+               : kind == ReduceKind::max   ? -largest_float
+               : kind == ReduceKind::min   ? largest_float
+                                           : 0;
     }
-    DUNNOCK_INLINE static Vec combine(Vec total, Vec x) {
-        if (Kind == ReduceKind::max || Kind == ReduceKind::max_abs) return max(total, x);
-        return Kind == ReduceKind::min ? min(total, x) : Kind == ReduceKind::product ? total * x : total + x;
+    DUNNOCK_INLINE Vec term(Vec x) const {
+        if (kind == ReduceKind::sum_abs || kind == ReduceKind::max_abs) return abs(x);
+        return kind == ReduceKind::sum_squares ? x * x : x;
+    }
+    DUNNOCK_INLINE Vec combine(Vec total, Vec x) const {
+        if (kind == ReduceKind::max || kind == ReduceKind::max_abs) return max(total, x);
+        return kind == ReduceKind::min ? min(total, x) : kind == ReduceKind::product ? total * x : total + x;
     }
 
-    // Of item(0) to item(count - 1). Four chains hide the latency, and summing in blocks keeps long sums accurate.
+    // Of item(0) to item(count - 1). Summing in blocks keeps long sums accurate.
     template <typename Item>
-    DUNNOCK_INLINE static Vec of_items(Index count, Item item) {
-        Vec total = identity;
+    DUNNOCK_INLINE Vec of_items(Index count, Item item) const {
+        Vec total = identity();
         Index i = 0;
-        while (i + 4 <= count) {
-            Vec chains[4] = {identity, identity, identity, identity};
-            for (const Index end = least(count, i + 256); i + 4 <= end; i += 4) {
+        while (i + Chains <= count) {
+            Vec chains[4] = {identity(), identity(), identity(), identity()};
+            for (const Index end = least<Index>(count, i + Index{64} * Chains); i + Chains <= end; i += Chains) {
                 DUNNOCK_UNROLL
-                for (int k = 0; k < 4; ++k) chains[k] = combine(chains[k], term(item(i + k)));
+                for (int k = 0; k < Chains; ++k) chains[k] = combine(chains[k], term(item(i + k)));
             }
-            total = combine(total, combine(combine(chains[0], chains[1]), combine(chains[2], chains[3])));
+            if (Chains > 1) chains[0] = combine(combine(chains[0], chains[1]), combine(chains[2], chains[3]));
+            total = combine(total, chains[0]);
         }
-        for (; i < count; ++i) total = combine(total, term(item(i)));
+        for (; Chains > 1 && i < count; ++i) total = combine(total, term(item(i)));
         return total;
     }
 
     // Of one line, in every lane. `element(first, part)` gives a vector of it.
     template <typename Element>
-    DUNNOCK_INLINE static Vec of_line(Index length, Element element) {
+    DUNNOCK_INLINE Vec of_line(Index length, Element element) const {
         Vec total =
             of_items(length / lanes, [&](Index i) DUNNOCK_INLINE_LAMBDA { return element(i * lanes, Whole{}); });
         if (const Part tail(length % lanes); tail.count > 0) {
-            total = combine(total, select(tail.present(), term(element(length - tail.count, tail)), identity));
+            total = combine(total, select(tail.present(), term(element(length - tail.count, tail)), identity()));
         }
-        return across_lanes(total, [](Vec a, Vec b) { return combine(a, b); });
+        return across_lanes(total, [&](Vec a, Vec b) DUNNOCK_INLINE_LAMBDA { return combine(a, b); });
     }
 };
 
 bool runs_along_lines(const Lines& l) { return l.count == 1 || (l.in_step == 1 && l.in_line_step != 1); }
 
-// `Dense` promises that vectors load directly, which keeps that test out of the loops.
-template <ReduceKind Kind, bool Dense = false>
-void reduce_lines(float scale, const Lines l, const float* centre, Index centre_step) {
-    const Index lane_step = Dense ? 1 : runs_along_lines(l) ? l.in_step : l.in_line_step;
-    if (!Dense && lane_step == 1) return reduce_lines<Kind, true>(scale, l, centre, centre_step);
+// `lane_step` is the step between the elements of a vector.
+template <int Chains>
+DUNNOCK_INLINE void reduce_lines(Fold<Chains> fold, Index lane_step, float scale, const Lines l, const float* centre,
+                                 Index centre_step) {
     if (runs_along_lines(l)) {
         for (Index line = 0; line < l.count; ++line) {
             const float* in = l.in + line * l.in_line_step;
             const Vec shift = centre != nullptr ? centre[line * centre_step] : 0.0F;
             const auto element = [&](Index i, auto part) { return load(in + i * lane_step, lane_step, part) - shift; };
-            l.out[line * l.out_line_step] = Fold<Kind>::of_line(l.length, element).v[0] * scale;
+            l.out[line * l.out_line_step] = fold.of_line(l.length, element).v[0] * scale;
         }
         return;
     }
@@ -76,28 +81,35 @@ void reduce_lines(float scale, const Lines l, const float* centre, Index centre_
             float* out = l.out + line * l.out_line_step;
             const Vec shift = centre != nullptr ? load(centre + line * centre_step, centre_step, part) : 0.0F;
             Vec total =
-                Fold<Kind>::of_items(count, [&](Index i) { return load(in + i * l.in_step, lane_step, part) - shift; });
-            if (first > 0) total = Fold<Kind>::combine(load(out, l.out_line_step, part), total);
+                fold.of_items(count, [&](Index i) { return load(in + i * l.in_step, lane_step, part) - shift; });
+            if (first > 0) total = fold.combine(load(out, l.out_line_step, part), total);
             store(out, l.out_line_step, first + count == l.length ? total * scale : total, part);
         }
     }
 }
 
+template <ReduceKind Kind>
+void reduce_dense(float scale, const Lines& lines, const float* centre, Index centre_step) {
+    reduce_lines(Fold<4>{Kind}, 1, scale, lines, centre, centre_step);
+}
+
 void reduce(ReduceKind kind, float scale, const Lines& lines, const float* centre, Index centre_step) {
+    // Gathering takes most of the time, so one loop serves every kind.
+    if (const Index lane_step = runs_along_lines(lines) ? lines.in_step : lines.in_line_step; lane_step != 1)
+        return reduce_lines(Fold<1>{kind}, lane_step, scale, lines, centre, centre_step);
     using enum ReduceKind;
     switch (kind) {
-        case sum: return reduce_lines<sum>(scale, lines, centre, centre_step);
-        case sum_abs: return reduce_lines<sum_abs>(scale, lines, centre, centre_step);
-        case sum_squares: return reduce_lines<sum_squares>(scale, lines, centre, centre_step);
-        case product: return reduce_lines<product>(scale, lines, centre, centre_step);
-        case max: return reduce_lines<max>(scale, lines, centre, centre_step);
-        case min: return reduce_lines<min>(scale, lines, centre, centre_step);
-        case max_abs: return reduce_lines<max_abs>(scale, lines, centre, centre_step);
+        case sum: return reduce_dense<sum>(scale, lines, centre, centre_step);
+        case sum_abs: return reduce_dense<sum_abs>(scale, lines, centre, centre_step);
+        case sum_squares: return reduce_dense<sum_squares>(scale, lines, centre, centre_step);
+        case product: return reduce_dense<product>(scale, lines, centre, centre_step);
+        case max: return reduce_dense<max>(scale, lines, centre, centre_step);
+        case min: return reduce_dense<min>(scale, lines, centre, centre_step);
+        case max_abs: return reduce_dense<max_abs>(scale, lines, centre, centre_step);
     }
 }
 
-using Sum = Fold<ReduceKind::sum>;
-using Max = Fold<ReduceKind::max>;
+constexpr Fold<4> summing{ReduceKind::sum}, maximum{ReduceKind::max};
 
 // A lane for each line, whose elements are read and written once.
 void softmax_of_short_lines(const Lines& l) {
@@ -121,8 +133,8 @@ void softmax(const Lines& lines) {
         for (Index line = 0; line < l.count; ++line) {
             const float* in = l.in + line * l.in_line_step;
             float* out = l.out + line * l.out_line_step;
-            const Vec peak = Max::of_line(l.length, [&](Index i, auto part) { return load(in + i, part); });
-            const Vec total = Sum::of_line(l.length, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
+            const Vec peak = maximum.of_line(l.length, [&](Index i, auto part) { return load(in + i, part); });
+            const Vec total = summing.of_line(l.length, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
                 const Vec power = exp2((load(in + i, part) - peak) * log2_of_e);
                 store(out + i, power, part);
                 return power;
@@ -137,13 +149,12 @@ void softmax(const Lines& lines) {
         const float* in = l.in + line * l.in_line_step;
         float* out = l.out + line * l.out_line_step;
         const Vec peak =
-            Max::of_items(l.length, [&](Index i) { return load(in + i * l.in_step, l.in_line_step, part); });
-        const Vec factor = 1.0F / Sum::of_items(l.length, [&](Index i) {
-                               const Vec power =
-                                   exp2((load(in + i * l.in_step, l.in_line_step, part) - peak) * log2_of_e);
-                               store(out + i * l.out_step, l.out_line_step, power, part);
-                               return power;
-                           });
+            maximum.of_items(l.length, [&](Index i) { return load(in + i * l.in_step, l.in_line_step, part); });
+        const Vec factor = 1.0F / summing.of_items(l.length, [&](Index i) {
+            const Vec power = exp2((load(in + i * l.in_step, l.in_line_step, part) - peak) * log2_of_e);
+            store(out + i * l.out_step, l.out_line_step, power, part);
+            return power;
+        });
         for (Index i = 0; i < l.length; ++i) {
             float* at = out + i * l.out_step;
             store(at, l.out_line_step, load(at, l.out_line_step, part) * factor, part);
@@ -185,26 +196,58 @@ void scan(const Lines& lines) {
         }
         return;
     }
-    for (Index i = 0; i < l.length; ++i) {
-        float* out = l.out + i * l.out_step;
-        along(l.count, [&](Index line, auto part) {
-            const Vec before = i > 0 ? load(out - l.out_step + line, part) : 0.0F;
-            store(out + line, before + load(l.in + i * l.in_step + line, part), part);
+    // Totals stay in registers through a band of rows, which is shallow enough to be read in order.
+    const Index band = greatest<Index>(4, 2048 / l.count);
+    for (Index first = 0; first < l.length; first += band) {
+        along(l.count, [&](Index line, auto part) DUNNOCK_INLINE_LAMBDA {
+            Vec total = first > 0 ? load(l.out + (first - 1) * l.out_step + line, part) : 0.0F;
+            for (Index i = first; i < least<Index>(l.length, first + band); ++i) {
+                total = total + load(l.in + i * l.in_step + line, part);
+                store(l.out + i * l.out_step + line, total, part);
+            }
         });
     }
 }
 
+// A lane for each line.
+void normalize_across(bool centred, float epsilon, const Lines l) {
+    const auto length = static_cast<float>(l.length);
+    for (Index line = 0; line < l.count; line += lanes) {
+        const Part part(l.count - line);
+        const auto element = [&](Index i) { return load(l.in + line + i * l.in_step, part); };
+        const Vec mean = centred ? Fold<1>{ReduceKind::sum}.of_items(l.length, element) / length : 0.0F;
+        const auto deviation = [&](Index i) { return element(i) - mean; };
+        const Vec factor =
+            1.0F / sqrt(Fold<1>{ReduceKind::sum_squares}.of_items(l.length, deviation) / length + epsilon);
+        for (Index i = 0; i < l.length; ++i) store(l.out + line + i * l.out_step, deviation(i) * factor, part);
+    }
+}
+
 void normalize(bool centred, float epsilon, const Lines& lines) {
+    if (lines.in_step != 1) return normalize_across(centred, epsilon, lines);
     const Lines l = lines;
     const auto length = static_cast<float>(l.length);
-    for (Index line = 0; line < l.count; ++line) {
-        const float* in = l.in + line * l.in_line_step;
-        float* out = l.out + line * l.out_line_step;
-        Vec mean = 0.0F;
-        if (centred) mean = Sum::of_line(l.length, [&](Index i, auto part) { return load(in + i, part); }) / length;
-        const auto deviation = [&](Index i, auto part) { return load(in + i, part) - mean; };
-        const Vec factor = 1.0F / sqrt(Fold<ReduceKind::sum_squares>::of_line(l.length, deviation) / length + epsilon);
-        along(l.length, [&](Index i, auto part) { store(out + i, deviation(i, part) * factor, part); });
+    // Each stage takes several lines, whose long chains of latency then overlap.
+    const Index most = greatest<Index>(1, least<Index>(8, 2048 / l.length));
+    for (Index first = 0; first < l.count; first += most) {
+        const Index count = least(most, l.count - first);
+        const auto element = [&](Index k, Index i, auto part)
+                                 DUNNOCK_INLINE_LAMBDA { return load(l.in + (first + k) * l.in_line_step + i, part); };
+        Vec means[8], factors[8];
+        for (Index k = 0; k < count; ++k) {
+            means[k] = centred
+                           ? summing.of_line(l.length, [&](Index i, auto part) { return element(k, i, part); }) / length
+                           : 0.0F;
+        }
+        for (Index k = 0; k < count; ++k) {
+            const auto deviation = [&](Index i, auto part) { return element(k, i, part) - means[k]; };
+            factors[k] = 1.0F / sqrt(Fold<4>{ReduceKind::sum_squares}.of_line(l.length, deviation) / length + epsilon);
+        }
+        for (Index k = 0; k < count; ++k) {
+            float* out = l.out + (first + k) * l.out_line_step;
+            const Vec mean = means[k], factor = factors[k];
+            along(l.length, [&](Index i, auto part) { store(out + i, (element(k, i, part) - mean) * factor, part); });
+        }
     }
 }
 

@@ -16,20 +16,57 @@ Vec compute(Vec x, Vec y, Vec z);
 #include "graph/elementwise.def"
 #undef DUNNOCK_OP
 
+// A row of an operand. One that repeats is read from a vector that never advances, so one loop serves both.
+class OperandRow {
+public:
+    DUNNOCK_INLINE OperandRow(Block<const float> block, Index row, Floats& room)
+        : data_(block.data + row * block.pitch), stride_(block.stride) {
+        if (stride_ != 0) return;
+        room = Vec(*data_).v;
+        data_ = reinterpret_cast<const float*>(&room);
+    }
+    template <typename Lanes>
+    DUNNOCK_INLINE Vec at(Index i, Lanes part) const {
+        return load(data_ + i * stride_, part);
+    }
+
+private:
+    const float* data_;
+    Index stride_;
+};
+
 template <Op op>
 void map_block(Block<const float> x, Block<const float> y, float z, Block<float> out, int rows, int columns) {
     for (Index row = 0; row < rows; ++row) {
         const float* xs = x.data + row * x.pitch;
         float* results = out.data + row * out.pitch;
-        // A y that repeats along the row is read from a vector that never advances, so one loop serves both.
-        alignas(Vec) float repeated[lanes];
-        const float* ys = y.data + row * y.pitch;
-        if (y.stride == 0) {
-            store(repeated, *ys);
-            ys = repeated;
-        }
+        Floats room;
+        const OperandRow ys(y, row, room);
         along(columns, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
-            store(results + i, compute<op>(load(xs + i, part), load(ys + i * y.stride, part), z), part);
+            store(results + i, compute<op>(load(xs + i, part), ys.at(i, part), z), part);
+        });
+    }
+}
+
+void affine(Block<const float> x, Block<const float> scale, Block<const float> shift, Block<float> out, int rows,
+            int columns) {
+    for (Index row = 0; row < rows; ++row) {
+        Floats rooms[2];
+        const OperandRow scales(scale, row, rooms[0]), shifts(shift, row, rooms[1]);
+        along(columns, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
+            store(out.data + row * out.pitch + i,
+                  load(x.data + row * x.pitch + i, part) * scales.at(i, part) + shifts.at(i, part), part);
+        });
+    }
+}
+
+void quantize(Block<const float> x, Block<const float> scale, Block<std::int8_t> out, int rows, int columns) {
+    for (Index row = 0; row < rows; ++row) {
+        Floats room;
+        const OperandRow scales(scale, row, room);
+        along(columns, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
+            store_codes(out.data + row * out.pitch + i,
+                        codes_of(load(x.data + row * x.pitch + i, part) * scales.at(i, part)), Part(part.count));
         });
     }
 }
@@ -40,95 +77,162 @@ void map(Op op, Block<const float> x, Block<const float> y, float z, Block<float
 #include "graph/elementwise.def"
 #undef DUNNOCK_OP
     };
+    // One base for all needs only one logarithm.
+    if (op == Op::rpow && y.stride == 0 && y.pitch == 0 && *y.data >= 0x1p-126F && *y.data < infinity && *y.data != 1) {
+        const float logarithm = __builtin_logf(*y.data);
+        map_block<Op::mul>(x, {&logarithm, 0, 0}, z, out, rows, columns);
+        return map_block<Op::exp>({out.data, out.pitch}, y, z, out, rows, columns);
+    }
     blocks[static_cast<int>(op)](x, y, z, out, rows, columns);
 }
 
-template <typename Visit>
-DUNNOCK_INLINE void for_each_vector(int rows, int columns, Visit visit) {
+DUNNOCK_INLINE Halves load_halves(const std::uint16_t* from, Whole /*whole*/) { return read<Halves>(from); }
+DUNNOCK_INLINE void store_halves(std::uint16_t* to, Halves x, Whole /*whole*/) { write(to, x); }
+#if defined(__AVX512F__)
+DUNNOCK_INLINE Halves load_halves(const std::uint16_t* from, Part part) {
+    return reinterpret_cast<Halves>(_mm256_maskz_loadu_epi16(part.mask, from));
+}
+DUNNOCK_INLINE void store_halves(std::uint16_t* to, Halves x, Part part) {
+    _mm256_mask_storeu_epi16(to, part.mask, reinterpret_cast<__m256i>(x));
+}
+#else
+DUNNOCK_INLINE Halves load_halves(const std::uint16_t* from, Part part) { return load_lanes<Halves>(from, part); }
+DUNNOCK_INLINE void store_halves(std::uint16_t* to, Halves x, Part part) { store_lanes(to, x, part); }
+#endif
+
+DUNNOCK_INLINE Vec from_halves(DataType type, Halves x) {
+    if (type == DataType::float16) return load_float16(&x);
+#if defined(__AVX512F__)
+    return from_bits(reinterpret_cast<Words>(_mm512_cvtepu16_epi32(reinterpret_cast<__m256i>(x))) << 16);
+#else
+    return from_bits(__builtin_convertvector(x, Words) << 16);
+#endif
+}
+
+// `value_of(start of the row, column, lanes)` gives a vector of the input.
+template <typename Value>
+DUNNOCK_INLINE void widen_rows(Index pitch, Block<float> out, int rows, int columns, Value value_of) {
     for (Index row = 0; row < rows; ++row) {
-        along(columns, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA { visit(row, i, Part(part.count)); });
+        along(columns, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
+            store(out.data + row * out.pitch + i, value_of(row * pitch, i, part), part);
+        });
     }
 }
 
 void widen(DataType type, Block<const void> in, Block<float> out, int rows, int columns) {
-    if (type == DataType::float32 && in.stride == 1) {
-        for (Index row = 0; row < rows; ++row) {
-            const float* from = static_cast<const float*>(in.data) + row * in.pitch;
-            along(columns,
-                  [&](Index i, auto part) { store(out.data + row * out.pitch + i, load(from + i, part), part); });
-        }
-        return;
-    }
-    if (type == DataType::float32 && in.stride == 0) {
-        for (Index row = 0; row < rows; ++row) {
-            const Vec x = static_cast<const float*>(in.data)[row * in.pitch];
-            along(columns, [&](Index i, auto part) { store(out.data + row * out.pitch + i, x, part); });
-        }
-        return;
-    }
-    if (type == DataType::int8 && in.stride == 1) {
-        const auto* codes = static_cast<const std::int8_t*>(in.data);
-        return for_each_vector(rows, columns, [&](Index row, Index i, Part part) DUNNOCK_INLINE_LAMBDA {
-            store(out.data + row * out.pitch + i, to_floats(load_codes(codes + row * in.pitch + i, part)), part);
+    const auto* floats = static_cast<const float*>(in.data);
+    const auto each = [&](auto value_of) DUNNOCK_INLINE_LAMBDA { widen_rows(in.pitch, out, rows, columns, value_of); };
+    if (type == DataType::float32 && in.stride == 0)
+        return each([&](Index row, Index /*i*/, auto /*part*/) { return Vec(floats[row]); });
+    if (type == DataType::float32 && in.stride == 1)
+        return each([&](Index row, Index i, auto part) { return load(floats + row + i, part); });
+    if (type == DataType::float32 || type == DataType::int32) {
+        return each([&](Index row, Index i, auto part) {
+            const Vec x = load(floats + row + i * in.stride, in.stride, part);
+            return type == DataType::int32 ? to_floats(reinterpret_cast<Ints>(x.v)) : x;
         });
     }
-    for_each_vector(rows, columns, [&](Index row, Index i, Part part) DUNNOCK_INLINE_LAMBDA {
-        const Index first = row * in.pitch + i * in.stride;
-        Vec x = 0.0F;
-        if (type == DataType::float32 || type == DataType::int32) {
-            x = load(static_cast<const float*>(in.data) + first, in.stride, part);
-            if (type == DataType::int32) x = to_floats(reinterpret_cast<Ints>(x.v));
-        } else if (type == DataType::bfloat16 && in.stride == 1) {
-            x = from_bits(__builtin_convertvector(
-                              load_lanes<Halves>(static_cast<const std::uint16_t*>(in.data) + first, part), Words)
-                          << 16);
-        } else if (type == DataType::float16 && in.stride == 1 && part.count == lanes) {
-            x = load_float16(static_cast<const std::uint16_t*>(in.data) + first);
-        } else {
-            for (int lane = 0; lane < part.count; ++lane)
-                x.v[lane] = load_element(in.data, type, first + lane * in.stride);
+    if (in.stride != 1) {
+        for (Index row = 0; row < rows; ++row) {
+            for (Index i = 0; i < columns; ++i)
+                out.data[row * out.pitch + i] = load_element(in.data, type, row * in.pitch + i * in.stride);
         }
-        store(out.data + row * out.pitch + i, x, part);
+        return;
+    }
+    if (type == DataType::int8) {
+        return each([&](Index row, Index i, auto part) DUNNOCK_INLINE_LAMBDA {
+            return to_floats(load_codes(static_cast<const std::int8_t*>(in.data) + row + i, Part(part.count)));
+        });
+    }
+    each([&](Index row, Index i, auto part) DUNNOCK_INLINE_LAMBDA {
+        return from_halves(type, load_halves(static_cast<const std::uint16_t*>(in.data) + row + i, part));
     });
 }
 
-constexpr bool narrows_to_float16 = lanes > 4 || registers >= 32;
-
-DUNNOCK_INLINE void store_float16([[maybe_unused]] void* to, [[maybe_unused]] Vec x) {
-#if defined(__AVX512F__)
-    write(to, _mm512_cvtps_ph(x.v, _MM_FROUND_TO_NEAREST_INT));
-#elif defined(__F16C__)
-    write(to, _mm256_cvtps_ph(x.v, _MM_FROUND_TO_NEAREST_INT));
+DUNNOCK_INLINE Halves float16_of(Vec x) {
+#if defined(__AVX512F__) || defined(__F16C__)
+    return reinterpret_cast<Halves>(DUNNOCK_X86(cvtps_ph)(x.v, _MM_FROUND_TO_NEAREST_INT));
 #elif defined(__aarch64__)
-    write(to, vcvt_f16_f32(x.v));
+    return reinterpret_cast<Halves>(vcvt_f16_f32(x.v));
+#else
+    Halves halves{};
+    for (int lane = 0; lane < lanes; ++lane) halves[lane] = to_float16(x.v[lane]);
+    return halves;
 #endif
 }
 
-void narrow(DataType type, Block<const float> in, Block<void> out, int rows, int columns) {
-    if (type == DataType::float16 && out.stride == 1 && rows == 1 && columns % lanes == 0 && narrows_to_float16) {
-        for (Index i = 0; i < columns; i += lanes)
-            store_float16(static_cast<std::uint16_t*>(out.data) + i, load(in.data + i));
-        return;
+DUNNOCK_INLINE Halves bfloat16_of(Vec x) {
+    const Words nearest = bits_of(x) + 0x7fffU + (bits_of(x) >> 16 & 1U);
+    const Words bits = (x == x ? nearest : bits_of(x) | 0x400000U) >> 16;
+#if defined(__AVX512F__)
+    return reinterpret_cast<Halves>(_mm512_cvtepi32_epi16(reinterpret_cast<__m512i>(bits)));
+#else
+    return __builtin_convertvector(bits, Halves);
+#endif
+}
+
+// `put(where, vector, lanes)` converts and stores.
+template <typename Element, typename Put>
+DUNNOCK_INLINE void narrow_rows(Block<const float> in, Block<void> out, int rows, int columns, Put put) {
+    for (Index row = 0; row < rows; ++row) {
+        Element* to = static_cast<Element*>(out.data) + row * out.pitch;
+        along(columns, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
+            put(to + i * out.stride, load(in.data + row * in.pitch + i, part), part);
+        });
     }
-    for_each_vector(rows, columns, [&](Index row, Index i, Part part) DUNNOCK_INLINE_LAMBDA {
-        const Index first = row * out.pitch + i * out.stride;
-        const Vec x = load(in.data + row * in.pitch + i, part);
-        if (type == DataType::float32) {
-            store(static_cast<float*>(out.data) + first, out.stride, x, part);
-        } else if (type == DataType::int8 && out.stride == 1) {
-            store_codes(static_cast<std::int8_t*>(out.data) + first, truncated(min(127.0F, max(-128.0F, x))), part);
-        } else if (type == DataType::float16 && out.stride == 1 && part.count == lanes && narrows_to_float16) {
-            store_float16(static_cast<std::uint16_t*>(out.data) + first, x);
-        } else if (type == DataType::bfloat16 && out.stride == 1) {
-            const Words nearest = bits_of(x) + 0x7fffU + (bits_of(x) >> 16 & 1U),
-                        bits = x == x ? nearest : bits_of(x) | 0x400000U;
-            store_lanes(static_cast<std::uint16_t*>(out.data) + first, __builtin_convertvector(bits >> 16, Halves),
-                        part);
-        } else {
-            for (int lane = 0; lane < part.count; ++lane)
-                store_element(out.data, type, first + lane * out.stride, x.v[lane]);
+}
+
+void narrow(DataType type, Block<const float> in, Block<void> out, int rows, int columns) {
+    if (type == DataType::float32) {
+        return narrow_rows<float>(in, out, rows, columns,
+                                  [&](float* to, Vec x, auto part) { store(to, out.stride, x, part); });
+    }
+    if (type == DataType::int32 || out.stride != 1) {
+        for (Index row = 0; row < rows; ++row) {
+            for (Index i = 0; i < columns; ++i)
+                store_element(out.data, type, row * out.pitch + i * out.stride, in.data[row * in.pitch + i]);
         }
-    });
+    } else if (type == DataType::int8) {
+        narrow_rows<std::int8_t>(in, out, rows, columns, [](std::int8_t* to, Vec x, auto part) DUNNOCK_INLINE_LAMBDA {
+            store_codes(to, truncated(min(127.0F, max(-128.0F, x))), Part(part.count));
+        });
+    } else if (type == DataType::float16) {
+        narrow_rows<std::uint16_t>(in, out, rows, columns,
+                                   [](std::uint16_t* to, Vec x, auto part)
+                                       DUNNOCK_INLINE_LAMBDA { store_halves(to, float16_of(x), part); });
+    } else {
+        narrow_rows<std::uint16_t>(in, out, rows, columns,
+                                   [](std::uint16_t* to, Vec x, auto part)
+                                       DUNNOCK_INLINE_LAMBDA { store_halves(to, bfloat16_of(x), part); });
+    }
+}
+
+// Neighbours are turned where they lie, with each angle in two lanes.
+constexpr int doubled_lane(int lane) { return lane / 2; }
+
+void rotate(const Rotation& rotation) {
+    const Rotation r = rotation;
+    const Vec signs = select((lane_numbers() & 1) == 0, -1.0F, 1.0F);
+    for (Index row = 0; row < r.rows; ++row) {
+        const float *in = r.in.data + row * r.in.pitch, *cosines = r.cosines.data + row * r.cosines.pitch,
+                    *sines = r.sines.data + row * r.sines.pitch;
+        float* out = r.out.data + row * r.out.pitch;
+        if (r.in.stride == 2) {
+            along(2 * Index{r.pairs}, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
+                const Part half(part.count / 2);
+                const Vec x = load(in + i, part), cos = shuffle<doubled_lane>(load(cosines + (i >> 1), half), 0.0F),
+                          sin = shuffle<doubled_lane>(load(sines + (i >> 1), half), 0.0F);
+                store(out + i, x * cos + shuffle<partner_lane<1>>(x, x) * (sin * signs), part);
+            });
+            continue;
+        }
+        along(r.pairs, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
+            const Vec a = load(in + i, part), b = load(in + r.in_gap + i, part);
+            const Vec cos = load(cosines + i, part), sin = load(sines + i, part);
+            store(out + i, a * cos - b * sin, part);
+            store(out + r.out_gap + i, a * sin + b * cos, part);
+        });
+    }
 }
 
 }  // namespace
@@ -137,6 +241,9 @@ void add_map(Kernels& kernels) {
     kernels.map = map;
     kernels.widen = widen;
     kernels.narrow = narrow;
+    kernels.affine = affine;
+    kernels.quantize = quantize;
+    kernels.rotate = rotate;
 }
 
 }  // namespace dunnock::cpu::DUNNOCK_TIER

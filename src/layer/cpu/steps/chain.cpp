@@ -6,6 +6,7 @@ namespace dunnock::cpu {
 namespace {
 
 using graph::Link;
+using graph::Op;
 
 constexpr Index piece_floats = 2048;
 
@@ -40,8 +41,15 @@ void run_chain(const Kernels& kernels, const Node& node, std::span<const Link> l
     }
 
     alignas(cache_line) float start_buffer[piece_floats], operand_buffer[piece_floats], running[piece_floats];
-    const bool writes_directly = out_type == DataType::float32 && out.stride == 1 && !links.empty();
-    const Index most_columns = std::min(columns, piece_floats), most_rows = piece_floats / most_columns;
+    // A load that overlaps the store of a short row's end waits for it. So short rows are not changed in place, and
+    // those in the buffers start on whole vectors.
+    const bool would_wait = out.data == operands[0].data && rows > 1 && columns < kernels.lanes;
+    const bool writes_directly = out_type == DataType::float32 && out.stride == 1 && !links.empty() && !would_wait;
+    const bool quantizes =
+        out_type == DataType::int8 && out.stride == 1 && !links.empty() && links.back().function.op == Op::quantize;
+    const std::span<const Link> passes = links.first(links.size() - (quantizes ? 1 : 0));
+    const Index most_columns = std::min(columns, piece_floats), pitch = round_up<Index>(most_columns, panel_width);
+    const Index most_rows = piece_floats / pitch;
     for (Index row = 0; row < rows; row += most_rows) {
         for (Index column = 0; column < columns; column += most_columns) {
             const auto height = static_cast<int>(std::min(most_rows, rows - row));
@@ -51,24 +59,37 @@ void run_chain(const Kernels& kernels, const Node& node, std::span<const Link> l
                 if (type == DataType::float32 && (block.stride == 1 || (block.stride == 0 && input > 0))) {
                     return {static_cast<const float*>(block.data), block.pitch, block.stride};
                 }
-                kernels.widen(type, block, {buffer, width}, height, width);
-                return {buffer, width};
+                kernels.widen(type, block, {buffer, pitch}, height, width);
+                return {buffer, pitch};
             };
             const Block<void> target = moved(out, out_type, row, column);
             const Block<const float> start = floats(0, start_type, start_buffer);
             Block<const float> x = start;
-            for (const Link& link : links) {
-                const Block<const float> y = link.operand == Link::constant ? Block<const float>{&link.function.y, 0, 0}
-                                             : link.operand == Link::start
-                                                 ? start
-                                                 : floats(link.operand, node.inputs[link.operand].type, operand_buffer);
-                const Block<float> result = writes_directly && &link == &links.back()
+            const auto operand_of = [&](const Link& link) -> Block<const float> {
+                if (link.operand == Link::constant) return {&link.function.y, 0, 0};
+                return link.operand == Link::start
+                           ? start
+                           : floats(link.operand, node.inputs[link.operand].type, operand_buffer);
+            };
+            for (auto link = passes.begin(); link != passes.end(); ++link) {
+                const Block<const float> y = operand_of(*link);
+                // The buffer holds one operand at a time.
+                const bool is_affine = link->function.op == Op::mul && link + 1 != passes.end() &&
+                                       link[1].function.op == Op::add && y.data != operand_buffer;
+                if (is_affine) ++link;
+                const Block<float> result = writes_directly && link + 1 == passes.end()
                                                 ? Block<float>{static_cast<float*>(target.data), target.pitch}
-                                                : Block<float>{running, width};
-                kernels.map(link.function.op, x, y, link.function.z, result, height, width);
+                                                : Block<float>{running, pitch};
+                is_affine ? kernels.affine(x, y, operand_of(*link), result, height, width)
+                          : kernels.map(link->function.op, x, y, link->function.z, result, height, width);
                 x = {result.data, result.pitch};
             }
-            if (!writes_directly) kernels.narrow(out_type, x, target, height, width);
+            if (quantizes) {
+                kernels.quantize(x, operand_of(links.back()), {static_cast<std::int8_t*>(target.data), target.pitch},
+                                 height, width);
+            } else if (!writes_directly) {
+                kernels.narrow(out_type, x, target, height, width);
+            }
         }
     }
 }

@@ -53,6 +53,12 @@ private:
             std::rotate(&to[axis], &to[axis + 1], &to[to.rank - 1]);
             break;
         }
+        // A box of a few elements does not repay a call, so the longest axis that is left goes around its rows.
+        if (const int around = to.rank - 3; count_of(to, to.rank) / count_of(to, around) < 512) {
+            const auto shorter = [](graph::Axis a, graph::Axis b) { return a.extent < b.extent; };
+            const auto axis = static_cast<int>(std::max_element(&to[0], &to[around + 1], shorter) - &to[0]);
+            std::swap(from[axis], from[around]), std::swap(to[axis], to[around]);
+        }
         // Around boxes that write long runs, the source is walked in its own order, and so is read only once.
         if (const int outer = to.rank - 3; outer > 1 && Index{to[outer + 1].extent} * to.last().extent >= 256) {
             View around = from;
@@ -90,15 +96,20 @@ public:
 
     void run(const Frame& frame, int share) const override {
         const View &table = node_.inputs[0], &indices = node_.inputs[1], &out = node_.outputs[0];
-        const Range rows = part_of(count_of(out, 2), share, shares);
-        for (Index row = rows.begin; row < rows.end; ++row) {
-            std::int32_t index = 0;
-            std::memcpy(&index, frame.at<void>(indices, offset_of(indices, 2, row)), sizeof index);
-            const Index source = row / out[1].extent * table[0].stride +
-                                 Index{std::clamp(index, 0, table[1].extent - 1)} * table[1].stride;
-            std::memcpy(frame.at<void>(out, offset_of(out, 2, row)), frame.at<void>(table, source),
-                        out[2].extent * size_of(out.type));
-        }
+        const auto size = static_cast<Index>(size_of(out.type));
+        const Index count = out[1].extent, row_bytes = out[2].extent * size;
+        for_each_piece(part_of(count_of(out, 2), share, shares), count, count, [&](Range rows) {
+            const auto* rows_of_table = frame.at<std::byte>(table, rows.begin / count * table[0].stride);
+            const auto* numbers = frame.at<std::byte>(indices, offset_of(indices, 2, rows.begin));
+            auto* to = frame.at<std::byte>(out, offset_of(out, 2, rows.begin));
+            for (Index i = 0; i < rows.size(); ++i) {
+                std::int32_t index = 0;
+                std::memcpy(&index, numbers + i * indices[1].stride * Index{sizeof index}, sizeof index);
+                std::memcpy(to + i * out[1].stride * size,
+                            rows_of_table + std::clamp(index, 0, table[1].extent - 1) * size * table[1].stride,
+                            row_bytes);
+            }
+        });
     }
 };
 

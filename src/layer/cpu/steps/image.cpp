@@ -97,81 +97,133 @@ private:
     const graph::Resize& resize_;
 };
 
+bool is_plane(const View& view) {
+    return view.last().extent == 1 && view[view.rank - 2].stride == 1 && view[view.rank - 2].extent >= 4;
+}
+
 // Steps on one channel, which fill vectors with neighbouring pixels. Input rows are first combined into a line in
 // scratch, and the outputs are then looked up in that.
 class PlaneStep : public Step {
 public:
-    static bool suits(const Node& node) {
-        const auto is_plane = [](const View& view) {
-            return view.last().extent == 1 && view[view.rank - 2].stride == 1 && view[view.rank - 2].extent >= 4;
-        };
-        return is_plane(node.inputs[0]) && is_plane(node.outputs[0]);
-    }
+    static bool suits(const Node& node) { return is_plane(node.inputs[0]) && is_plane(node.outputs[0]); }
 
 protected:
-    PlaneStep(const Target& target, const Node& node, const char* name, RowTaps taps)
+    PlaneStep(const Target& target, const Node& node, const char* name, int lines, RowTaps taps)
         : Step(target, node, name), taps_(std::move(taps)) {
         const View &in = node.inputs[0], &out = node.outputs[0];
         shares = target.shares_for(static_cast<double>(in.count() + 4 * out.count()) / kernels_.lanes +
-                                   40.0 * static_cast<double>(count_of(out, out.rank - 2)));
-        reserve<float>(in[in.rank - 2].extent + std::size_t{2} * kernels_.lanes);
+                                   40.0 * static_cast<double>(count_of(out, out.rank - 2)) / lines);
+        reserve<float>(std::size_t{1} * lines * in[in.rank - 2].extent + std::size_t{2} * kernels_.lanes);
     }
 
     RowTaps taps_;
 };
 
+// Pools some rows of one plane down the columns alone, into dense lines.
+void pool_columns(const Kernels& kernels, const Frame& frame, const Node& node, Range rows, float* lines) {
+    const auto& pool = std::get<graph::Pool>(node.primitive);
+    const View &in = node.inputs[0], &out = node.outputs[0];
+    const Index plane = rows.begin / out[2].extent;
+    const graph::PoolSpan deep = pool.spans[0][plane % out[1].extent];
+    const int planes = std::max(0, deep.end - deep.begin);
+    const Index first = plane / out[1].extent * in[0].stride + (planes > 0 ? Index{deep.begin} * in[1].stride : 0);
+    kernels.pool({pool.kind, frame.at(in, first), planes, 1, in[1].stride, 0, in[2].stride,
+                  &pool.spans[1][rows.begin - plane * out[2].extent], static_cast<int>(rows.size()), in[3].extent,
+                  deep.weight, lines, in[3].extent});
+}
+
+int widest_window(const graph::Pool& pool) {
+    int taps = 1;
+    for (const graph::PoolSpan& span : pool.spans[2]) taps = std::max(taps, span.end - span.begin);
+    return taps;
+}
+
+// Several short rows are looked up as one.
 class PlanePoolStep final : public PlaneStep {
 public:
-    static constexpr int most_taps = 16;
+    PlanePoolStep(const Target& target, const Node& node, const graph::Pool& pool)
+        : PlaneStep(target, node, "pool", rows_at_once(node),
+                    {target.kernels.lanes, rows_at_once(node) * node.outputs[0][3].extent, widest_window(pool),
+                     pool.kind == graph::PoolKind::mean,
+                     [&, width = node.outputs[0][3].extent](Index output, Index tap) {
+                         const graph::PoolSpan& span = pool.spans[2][output % width];
+                         const Index source = output / width * node.inputs[0][3].extent + span.begin + tap;
+                         return RowTaps::Tap{tap < span.end - span.begin ? static_cast<int>(source) : Lookup::none,
+                                             span.weight};
+                     }}),
+          neutral_(pool.kind == graph::PoolKind::max ? -FLT_MAX : 0) {}
 
-    static int taps_of(const graph::Pool& pool) {
-        int taps = 1;
-        for (const graph::PoolSpan& span : pool.spans[2]) taps = std::max(taps, span.end - span.begin);
-        return taps;
+    void run(const Frame& frame, int share) const override {
+        const View& out = node_.outputs[0];
+        float* lines = frame.scratch(share, 0);
+        for_each_piece(part_of(count_of(out, 3), share, shares), out[2].extent, rows_at_once(node_), [&](Range rows) {
+            pool_columns(kernels_, frame, node_, rows, lines);
+            Lookup lookup = taps_.of(lines, frame.at(out, offset_of(out, 3, rows.begin)), neutral_);
+            lookup.outputs = static_cast<int>(rows.size()) * out[3].extent;
+            kernels_.look_up(lookup);
+        });
     }
 
-    PlanePoolStep(const Target& target, const Node& node, const graph::Pool& pool)
-        : PlaneStep(target, node, "pool",
-                    {target.kernels.lanes, node.outputs[0][3].extent, taps_of(pool), pool.kind == graph::PoolKind::mean,
-                     [&](Index x, Index tap) {
-                         const graph::PoolSpan& span = pool.spans[2][x];
-                         return RowTaps::Tap{
-                             tap < span.end - span.begin ? span.begin + static_cast<int>(tap) : Lookup::none,
-                             span.weight};
-                     }}),
-          pool_(pool) {}
+private:
+    static int rows_at_once(const Node& node) {
+        const View &in = node.inputs[0], &out = node.outputs[0];
+        const int fitting = std::min(512 / out[3].extent, 2048 / in[3].extent);
+        return out[2].stride == out[3].extent ? std::clamp(fitting, 1, out[2].extent) : 1;
+    }
+
+    float neutral_;
+};
+
+// One channel under windows that are wide enough to fill vectors, each of which is a reduction.
+class WidePoolStep final : public Step {
+public:
+    static constexpr int narrowest = 12;
+
+    WidePoolStep(const Target& target, const Node& node, const graph::Pool& pool)
+        : Step(target, node, "pool"), pool_(pool) {
+        const View& in = node.inputs[0];
+        const auto is_identity = [&](int axis) {
+            const graph::PoolSpan span = pool.spans[axis][0];
+            return pool.spans[axis].size() == 1 && span.begin == 0 && span.end == 1 && span.weight == 1;
+        };
+        reads_directly_ = is_identity(0) && is_identity(1);
+        shares = target.shares_for(2.0 * static_cast<double>(in.count()) / kernels_.lanes);
+        most_rows_ = std::max(1, 4096 / in[3].extent);
+        reserve<float>(reads_directly_ ? 0 : most_rows_ * in[3].extent);
+    }
 
     void run(const Frame& frame, int share) const override {
         const View &in = node_.inputs[0], &out = node_.outputs[0];
-        const Index height = out[2].extent;
-        const graph::PoolSpan one_pixel{0, 1, 1};
-        float* line = frame.scratch(share, 0);
-        for_each_piece(part_of(count_of(out, 3), share, shares), height, height, [&](Range run) {
-            const Index plane = run.begin / height;
-            const graph::PoolSpan deep = pool_.spans[0][plane % out[1].extent];
-            const float* sample = frame.at(in, plane / out[1].extent * in[0].stride);
-            float* result = frame.at(out, offset_of(out, 2, plane));
-            for (Index y = run.begin - plane * height; y < run.end - plane * height; ++y) {
-                const graph::PoolSpan high = pool_.spans[1][y];
-                const bool meets = deep.begin < deep.end && high.begin < high.end;
-                const Index first = meets ? Index{deep.begin} * in[1].stride + Index{high.begin} * in[2].stride : 0;
-                kernels_.pool({pool_.kind, sample + first, meets ? deep.end - deep.begin : 0, high.end - high.begin,
-                               in[1].stride, in[2].stride, 0, &one_pixel, 1, in[3].extent, 1, line, 0});
-                kernels_.look_up(taps_.of(line, result + y * out[2].stride,
-                                          pool_.kind == graph::PoolKind::max ? -FLT_MAX : 0,
-                                          deep.weight * high.weight));
+        const int axis = reads_directly_ ? 0 : 2;  // along which the rows lie
+        const auto kind = pool_.kind == graph::PoolKind::max ? graph::ReduceKind::max : graph::ReduceKind::sum;
+        for_each_piece(part_of(count_of(out, 3), share, shares), out[axis].extent, most_rows_, [&](Range rows) {
+            Block<float> lines{frame.scratch(share, 0), in[3].extent};
+            if (reads_directly_) {
+                lines = {frame.at(in, rows.begin * in[0].stride), in[0].stride};
+            } else {
+                pool_columns(kernels_, frame, node_, rows, lines.data);
+            }
+            float* results = frame.at(out, offset_of(out, 3, rows.begin));
+            for (Index x = 0; const graph::PoolSpan& span : pool_.spans[2]) {
+                const int length = std::max(0, span.end - span.begin);
+                kernels_.reduce(kind, kind == graph::ReduceKind::max ? 1 : span.weight,
+                                {static_cast<int>(rows.size()), length, lines.data + (length > 0 ? span.begin : 0),
+                                 lines.pitch, 1, results + x++ * out[3].stride, out[axis].stride, 1},
+                                nullptr, 0);
             }
         });
     }
 
 private:
     const graph::Pool& pool_;
+    bool reads_directly_;
+    Index most_rows_;
 };
 
 class PlaneResizeStep final : public PlaneStep {
 public:
     PlaneResizeStep(const Target& target, const Node& node, const graph::Resize& resize)
-        : PlaneStep(target, node, "resize",
+        : PlaneStep(target, node, "resize", 1,
                     {target.kernels.lanes, resize.columns.outputs(), resize.columns.taps, resize.columns.taps > 1,
                      [&wide = resize.columns](Index x, Index tap) {
                          return RowTaps::Tap{wide.sources[x * wide.taps + tap], wide.weights[x * wide.taps + tap]};
@@ -202,8 +254,9 @@ private:
 }  // namespace
 
 void add_steps(const Target& target, const Node& node, const graph::Pool& pool, Steps& steps) {
-    if (PlaneStep::suits(node) && PlanePoolStep::taps_of(pool) <= PlanePoolStep::most_taps)
-        return steps.push_back(std::make_unique<PlanePoolStep>(target, node, pool));
+    const bool wide = widest_window(pool) >= WidePoolStep::narrowest;
+    if (wide && is_plane(node.inputs[0])) return steps.push_back(std::make_unique<WidePoolStep>(target, node, pool));
+    if (!wide && PlaneStep::suits(node)) return steps.push_back(std::make_unique<PlanePoolStep>(target, node, pool));
     steps.push_back(std::make_unique<PoolStep>(target, node, pool));
 }
 

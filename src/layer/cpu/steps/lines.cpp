@@ -5,28 +5,62 @@
 namespace dunnock::cpu {
 namespace {
 
-// Deals the lines along `axis` to threads, in bundles whose lines are evenly spaced.
+// How many lines lie interleaved in each dense slab of the views, if they are too few or too short to fill vectors
+// and there are enough slabs to do so. Otherwise 0.
+int lines_in_small_slabs(const Node& node, int axis, int lanes) {
+    const View& in = node.inputs[0];
+    const int length = in[axis].extent, lines = axis + 1 == in.rank ? 1 : in.last().extent;
+    const auto has_slabs = [&](const View& view) {
+        return (view[axis].extent == 1 || view[axis].stride == lines) && (lines == 1 || view.last().stride == 1);
+    };
+    const bool small =
+        lines == 1 ? length < 2 * lanes : lines < lanes && length <= 256 / lines && node.inputs.size() == 1;
+    return small && length > 1 && axis + 2 >= in.rank && count_of(in, axis) >= lanes && has_slabs(in) &&
+                   has_slabs(node.outputs[0])
+               ? lines
+               : 0;
+}
+
+// Deals the lines along `axis` to threads, in bundles whose lines are evenly spaced. A small slab counts as one line
+// until its bundle is transposed.
 class LineStep : public Step {
 public:
     LineStep(const Target& target, const Node& node, const char* name, int axis, double cycles_per_vector)
-        : Step(target, node, name), axis_(axis), starts_{node.outputs[0]} {
+        : Step(target, node, name),
+          axis_(axis),
+          slab_lines_(lines_in_small_slabs(node, axis, kernels_.lanes)),
+          starts_{node.outputs[0]} {
         starts_.insert(starts_.end(), node.inputs.begin(), node.inputs.end());
-        for (View& view : starts_) view[axis].extent = 1;
+        for (View& view : starts_) {
+            view[axis].extent = 1;
+            if (slab_lines_ > 1) view[axis + 1].extent = 1;
+        }
         graph::coalesce(starts_);
         count_ = starts_[0].count();
         // Neighbouring lines are dealt by the vector.
-        grain_ = starts_[1].last().stride == 1 && count_ > panel_width ? panel_width : 1;
+        grain_ = transposes() || (starts_[1].last().stride == 1 && count_ > panel_width) ? panel_width : 1;
         const double vectors = static_cast<double>(node.inputs[0].count()) / kernels_.lanes +
                                static_cast<double>(count_) / static_cast<double>(grain_) * 4;
-        shares = static_cast<int>(
-            std::min<Index>(target.shares_for(vectors * cycles_per_vector), divide_up(count_, grain_)));
+        shares = static_cast<int>(std::min<Index>(
+            target.shares_for(vectors * (cycles_per_vector + (transposes() ? 6 : 0))), divide_up(count_, grain_)));
+        // Threads that wrote short runs side by side would fight over cache lines.
+        if (grain_ > 1 && !transposes() && node.outputs[0][axis].extent > 1)
+            shares = static_cast<int>(std::clamp<Index>(count_ / 256, 1, shares));
+        if (!transposes()) return;
+        const Index slab = Index{node.inputs[0][axis].extent} * slab_lines_;
+        most_lines_ = divide_up<Index>(64, slab) * panel_width;
+        before_at_ = reserve<float>(most_lines_ * slab), after_at_ = reserve<float>(most_lines_ * slab);
     }
 
     void run(const Frame& frame, int share) const override {
         const Range grains = part_of(divide_up(count_, grain_), share, shares);
         const Index period = starts_[0].last().extent;
-        for_each_piece({grains.begin * grain_, std::min(count_, grains.end * grain_)}, period, most_lines_,
-                       [&](Range bundle) { run_lines(frame, share, bundle, lines_of(frame, bundle)); });
+        for_each_piece({grains.begin * grain_, std::min(count_, grains.end * grain_)}, period, period, [&](Range run) {
+            for (Range bundle{run.begin, 0}; bundle.begin < run.end; bundle.begin = bundle.end) {
+                bundle.end = bundle.begin + std::min(most_lines_, run.end - bundle.begin);
+                run_lines(frame, share, bundle, lines_of(frame, bundle));
+            }
+        });
     }
 
 protected:
@@ -52,10 +86,28 @@ protected:
                 out.stride};
     }
 
+    bool transposes() const { return slab_lines_ > 0; }
+
+    // Calls kernel(lines). Small slabs go through scratch, where each has a lane to itself.
+    template <typename Kernel>
+    void in_whole_vectors(const Frame& frame, int share, const Lines& l, Kernel kernel) const {
+        if (!transposes()) return kernel(l);
+        float *before = frame.scratch(share, before_at_), *after = frame.scratch(share, after_at_);
+        const int count = l.count * slab_lines_, results = node_.outputs[0][axis_].extent * slab_lines_;
+        kernels_.copy(sizeof(float), {{1, l.length * slab_lines_, l.count}, {0, 1, l.in_line_step}, {0, l.count, 1}},
+                      l.in, before);
+        kernel({count, l.length, before, 1, count, after, 1, count});
+        kernels_.copy(sizeof(float),
+                      results > 1 ? CopyBox{{1, l.count, results}, {0, 1, l.count}, {0, l.out_line_step, 1}}
+                                  : CopyBox{{1, 1, l.count}, {0, 0, 1}, {0, 0, l.out_line_step}},
+                      after, l.out);
+    }
+
     Index most_lines_ = INT32_MAX;
 
 private:
-    int axis_;
+    int axis_, slab_lines_;
+    std::size_t before_at_ = 0, after_at_ = 0;
     std::vector<View> starts_;
     Index count_, grain_;
 };
@@ -68,8 +120,8 @@ public:
         : LineStep(target, node, name, axis, cycles), kernel_(kernel) {}
 
 private:
-    void run_lines(const Frame& /*frame*/, int /*share*/, Range /*bundle*/, const Lines& lines) const override {
-        kernel_(lines);
+    void run_lines(const Frame& frame, int share, Range /*bundle*/, const Lines& lines) const override {
+        in_whole_vectors(frame, share, lines, kernel_);
     }
 
     void (*kernel_)(const Lines&);
@@ -79,30 +131,42 @@ class NormStep final : public LineStep {
 public:
     NormStep(const Target& target, const Node& node, const graph::Norm& norm)
         : LineStep(target, node, "norm", node.outputs[0].rank - 1, 3 + chain_cycles(node.chain)), norm_(norm) {
-        const Index length = node.outputs[0].last().extent;
-        most_lines_ = std::max<Index>(1, 2048 / length);
-        temporary_at_ = reserve<float>(has_chain() ? most_lines_ * length : 0);
+        pitch_ = round_up<Index>(node.outputs[0].last().extent, panel_width);
+        most_lines_ = std::min(most_lines_, std::max<Index>(1, 2048 / pitch_));
+        temporary_at_ = reserve<float>(has_chain() ? most_lines_ * pitch_ : 0);
     }
 
 private:
     bool has_chain() const { return !node_.chain.empty() || node_.outputs[0].type != DataType::float32; }
 
     void run_lines(const Frame& frame, int share, Range bundle, const Lines& lines) const override {
-        if (!has_chain()) return kernels_.normalize(norm_.centred, norm_.epsilon, lines);
-        Lines staged = lines;
-        staged.out = frame.scratch(share, temporary_at_);
-        staged.out_line_step = lines.length;
-        kernels_.normalize(norm_.centred, norm_.epsilon, staged);
-        Operands operands{{{staged.out, lines.length}}};
+        Operands operands{};
+        bool rows_share_operands = node_.outputs[0].type == DataType::float32;
         for (std::size_t input = 1; input < node_.inputs.size(); ++input) {
             const Block<void> block = block_of(frame, input + 1, bundle);
             operands[input] = {block.data, block.pitch, block.stride};
+            rows_share_operands &= block.pitch == 0;
         }
+        // Then the chain too can run while short lines are transposed.
+        const bool chains_across = transposes() && rows_share_operands, chains_after = has_chain() && !chains_across;
+        Lines staged = lines;
+        if (chains_after) staged.out = frame.scratch(share, temporary_at_), staged.out_line_step = pitch_;
+        in_whole_vectors(frame, share, staged, [&](const Lines& each) {
+            kernels_.normalize(norm_.centred, norm_.epsilon, each);
+            if (!chains_across || !has_chain()) return;
+            for (Block<const void>& operand : operands) std::swap(operand.pitch, operand.stride);
+            operands[0] = {each.out, each.out_step};
+            run_chain(kernels_, node_, node_.chain, DataType::float32, operands, {each.out, each.out_step}, each.length,
+                      each.count);
+        });
+        if (!chains_after) return;
+        operands[0] = {staged.out, pitch_};
         run_chain(kernels_, node_, node_.chain, DataType::float32, operands, block_of(frame, 0, bundle), lines.count,
                   lines.length);
     }
 
     graph::Norm norm_;
+    Index pitch_;
     std::size_t temporary_at_;
 };
 
@@ -141,10 +205,12 @@ public:
     }
 
 private:
-    void run_lines(const Frame& frame, int /*share*/, Range bundle, const Lines& lines) const override {
+    void run_lines(const Frame& frame, int share, Range bundle, const Lines& lines) const override {
         const Block<void> centre = node_.inputs.size() > 1 ? block_of(frame, 2, bundle) : Block<void>{};
-        kernels_.reduce(reduce_.kind, phase_ == Phase::whole ? reduce_.scale : 1, lines,
-                        static_cast<const float*>(centre.data), centre.pitch);
+        in_whole_vectors(frame, share, lines, [&](const Lines& each) {
+            kernels_.reduce(reduce_.kind, phase_ == Phase::whole ? reduce_.scale : 1, each,
+                            static_cast<const float*>(centre.data), centre.pitch);
+        });
     }
 
     graph::Reduce reduce_;
@@ -159,7 +225,9 @@ void add_steps(const Target& target, const Node& node, const graph::Reduce& redu
     const View& in = node.inputs[0];
     const int parts = target.shares_for(static_cast<double>(in.count()) / target.kernels.lanes * 2);
     using Phase = ReduceStep::Phase;
-    if (parts > 1 && reduce.axis == 0 && in.rank <= 2 && in[0].extent >= 8 * parts) {
+    // Many results are dear to hand from thread to thread.
+    const int least_stretch = node.outputs[0].count() <= 2048 ? 8 : 64;
+    if (parts > 1 && reduce.axis == 0 && in.rank <= 2 && in[0].extent >= least_stretch * parts) {
         steps.push_back(std::make_unique<ReduceStep>(target, node, reduce, Phase::parts, parts));
         steps.push_back(std::make_unique<ReduceStep>(target, node, reduce, Phase::combine, parts));
     } else {

@@ -30,10 +30,9 @@ public:
         }
     }
 
-    Lookup of(const float* line, float* out, float neutral = 0, float scale = 1) const {
+    Lookup of(const float* line, float* out, float neutral = 0) const {
         return {line,  starts_.data(), sources_.data(), weights_.empty() ? nullptr : weights_.data(),
-                taps_, outputs_,       neutral,         scale,
-                out};
+                taps_, outputs_,       neutral,         out};
     }
 
 private:
