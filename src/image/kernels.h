@@ -42,6 +42,28 @@ struct Weights {
     std::uint16_t first, second;
 };
 
+// Takes two bytes from a row for each of some taps. Each group of taps has its bytes in a few windows on the row.
+struct Picks {
+    static constexpr int window = 16, group = window / 2;
+    static constexpr Byte none = 0x80;
+    // Of the first window of a tap's group. Two groups take turns at the slots, and have one for each of their taps.
+    [[gnu::always_inline]] static constexpr Index slot(Index tap) { return tap / window * window + tap / group % 2; }
+
+    int windows;         // the most that a group has
+    const int* starts;   // by slot
+    const Byte* places;  // [slot][window]: where each byte of the group is in this window, or none
+};
+
+// One line of a resized frame, for which only the pixels under the taps are converted.
+struct FrameLine {
+    YuvRow first, second;
+    Weights weights;
+    bool sideways;
+    RowTaps taps;  // as for one channel
+    Picks luma, chroma;
+    const Byte* later_rows[4];  // to fetch meanwhile
+};
+
 // Pixel i is sampled at (x + dx[i], y + dy[i]), in 1024ths. Both rows of taps, with their reach, are in the image.
 struct WarpRun {
     static constexpr int shortest = 16;
@@ -66,7 +88,6 @@ struct Kernels {
     // Truncates and clamps. A fourth plane that is null gives 255.
     void (*from_planes)(int channels, const float* const* planes, Index count, Byte* pixels);
     void (*scale_shift)(float* values, Index count, float scale, float shift);
-    void (*quantize)(const float* values, Index count, float scale, std::int8_t* codes);
     void (*yuv_to_rgb)(int channels, const YuvRow& row, Byte* pixels);  // 3 channels, or at full size 4
 
     // The two passes of a resize. A line has room for one value for each channel, and 4 for 3 channels, in an order
@@ -78,6 +99,8 @@ struct Kernels {
     // for 3.
     void (*blend_sideways)(int channels, const RowTaps& taps, const Byte* first, const Byte* second, Weights weights,
                            Byte* pixels);
+    // It gives 4 channels, and is null where bytes cannot be shuffled.
+    void (*sample_frame)(const FrameLine& line, Byte* pixels);
     void (*warp)(int channels, const WarpRun& run, Byte* pixels);
 
     void (*mirror)(int channels, const Turn& turn);

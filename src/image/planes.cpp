@@ -70,6 +70,20 @@ void write_lines(int w, int h, int channels, Orientation orientation, const Plan
     if (!direct) write_turned(lines.rows().constant(), orientation, writer);
 }
 
+Canvas turned_upright(const Picture& picture, Orientation orientation) {
+    Source stored = picture.pixels;
+    std::optional<Canvas> colours;
+    if (picture.is_yuv()) {
+        const Target& rows = colours.emplace(stored.w, stored.h, picture.channels(), true).rows();
+        const auto convert = kernels().yuv_to_rgb;
+        for (int y = 0; y < rows.h; ++y) convert(rows.channels, picture.yuv_row(y), rows.row(y));
+        stored = rows.constant();
+    }
+    Canvas upright(stored.h, stored.w, stored.channels, true);
+    turn(stored, upright.rows(), orientation);
+    return upright;
+}
+
 }  // namespace
 
 float Normalizer::operator()(float value) const {
@@ -87,9 +101,15 @@ void draw(const Picture& picture, Orientation orientation, Conversion conversion
           Mat& planes, Rectangle area) {
     const PlaneWriter writer(conversion, mean, norm, planes, area);
     const Source& pixels = picture.pixels;
-    const int w = orientation.sideways ? area.h : area.w, h = orientation.sideways ? area.w : area.h;
+    int w = orientation.sideways ? area.h : area.w, h = orientation.sideways ? area.w : area.h;
     if (pixels.w != w || pixels.h != h) {
-        Resizer resizer(picture, orientation, area.w, area.h);
+        // A picture on its side is turned while it is smallest.
+        std::optional<Canvas> upright;
+        if (orientation.sideways && std::int64_t{pixels.w} * pixels.h < std::int64_t{w} * h) {
+            upright = turned_upright(picture, std::exchange(orientation, Orientation(1)));
+            std::swap(w, h);
+        }
+        Resizer resizer(upright ? Picture{upright->rows().constant()} : picture, orientation, area.w, area.h);
         const int channels = resizer.padded_channels();
         // The resizer has done the flips, which leaves a plain transpose at most.
         write_lines(w, h, channels, Orientation(orientation.sideways ? 5 : 1), writer,

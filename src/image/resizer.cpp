@@ -37,6 +37,12 @@ private:
     bool flips_;
 };
 
+// Whether it is quicker to convert only the pixels of a frame that are under the taps. Whole rows are converted once
+// for all the lines that read them.
+bool repays_sampling(const Source& frame, int length, int lines) {
+    return frame.w >= 2 * Picks::window && 1.0 * frame.w * std::min(frame.h, 2 * lines) > 2.5 * length * lines;
+}
+
 }  // namespace
 
 Resizer::Resizer(const Picture& picture, Orientation orientation, int w, int h)
@@ -44,7 +50,10 @@ Resizer::Resizer(const Picture& picture, Orientation orientation, int w, int h)
       orientation_(orientation),
       channels_(picture.channels()),
       lines_(orientation.sideways ? w : h) {
-    const int length = orientation.sideways ? h : w, copies = channels_ > 2 ? 2 : 1;
+    const int length = orientation.sideways ? h : w;
+    samples_frame_ =
+        picture.is_yuv() && kernels_.sample_frame != nullptr && repays_sampling(picture.pixels, length, lines_);
+    const int stored_channels = samples_frame_ ? 1 : channels_, copies = stored_channels > 2 ? 2 : 1;
     // Each part is a whole number of cache lines.
     const std::size_t padded = round_up<std::size_t>(length, 2 * table_multiple);
     const std::size_t offset_bytes = padded * sizeof(int), weight_bytes = padded * copies * sizeof(std::uint16_t);
@@ -64,11 +73,14 @@ Resizer::Resizer(const Picture& picture, Orientation orientation, int w, int h)
     const Axis axis(picture.pixels.w, length, orientation.flips_columns);
     for (Index i = 0; i < length; ++i) {
         const Tap tap = axis[static_cast<int>(i)];
-        offsets[i] = tap.index * channels_;
+        offsets[i] = tap.index * stored_channels;
         first[i * copies] = first[(i + 1) * copies - 1] = tap.weights.first;
         second[i * copies] = second[(i + 1) * copies - 1] = tap.weights.second;
     }
     taps_ = {offsets, first, second, length};
+    if (!samples_frame_) return;
+    luma_ = PickTable(taps_, picture.pixels.w, 0, 1);
+    chroma_ = PickTable(taps_, picture.pixels.w, 1, picture.chroma_step);
 }
 
 const Byte* Resizer::stored_row(int y) {
@@ -93,11 +105,27 @@ const std::uint16_t* Resizer::blended_row(int y) {
     return line;
 }
 
-void Resizer::line(int index, int channels, Byte* out) {
-    const auto [y, weights] = Axis(picture_.pixels.h, lines_, orientation_.flips_rows)[index];
+Resizer::RowPair Resizer::rows_of(int line) const {
+    const auto [y, weights] = Axis(picture_.pixels.h, lines_, orientation_.flips_rows)[line];
     // A row of no weight is not read.
-    const int first = weights.first == 0 ? y + 1 : y, second = weights.second == 0 ? y : y + 1;
-    if (orientation_.sideways) {
+    return {weights.first == 0 ? y + 1 : y, weights.second == 0 ? y : y + 1, weights};
+}
+
+void Resizer::line(int index, int channels, Byte* out) {
+    const auto [first, second, weights] = rows_of(index);
+    if (samples_frame_) {
+        const RowPair next = rows_of(std::min(index + 1, lines_ - 1));
+        const YuvRow a = picture_.yuv_row(next.first), b = picture_.yuv_row(next.second);
+        kernels_.sample_frame({picture_.yuv_row(first),
+                               picture_.yuv_row(second),
+                               weights,
+                               orientation_.sideways,
+                               taps_,
+                               luma_.picks(),
+                               chroma_.picks(),
+                               {a.y, b.y, a.u, b.v}},
+                              out);
+    } else if (orientation_.sideways) {
         kernels_.blend_sideways(channels_, taps_, stored_row(first), stored_row(second), weights, out);
     } else {
         kernels_.blend_down(channels, blended_row(first), blended_row(second), weights, taps_.count, out);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/memory.h"
+#include "image/pick_table.h"
 #include "image/pixels.h"
 
 namespace dunnock::image {
@@ -37,6 +38,13 @@ private:
         Byte* memory = nullptr;
     };
 
+    // What a line blends.
+    struct RowPair {
+        int first, second;
+        Weights weights;
+    };
+
+    RowPair rows_of(int line) const;
     const Byte* stored_row(int y);
     const std::uint16_t* blended_row(int y);
 
@@ -47,6 +55,8 @@ private:
     Bytes memory_;
     RowTaps taps_{};
     Slot stored_[2], blended_[2];
+    bool samples_frame_;  // in place of converting whole rows
+    PickTable luma_, chroma_;
 };
 
 // A copy when the sizes are equal.

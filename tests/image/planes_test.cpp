@@ -95,8 +95,9 @@ TEST(Pixels, BadArgumentsAreLogged) {
 // An image in one of the layouts that letterbox takes, and the pixels that it stands for.
 struct StoredImage {
     explicit StoredImage(Random& random) {
-        const int w = image_side(random), h = image_side(random), gap = random.integer(0, 5),
-                  layout = random.integer(0, 5);
+        // A wide frame that shrinks is sampled without being converted.
+        const int w = random.chance(0.3F) ? random.integer(30, 500) : image_side(random), h = image_side(random),
+                  gap = random.integer(0, 5), layout = random.integer(0, 5);
         if (layout >= 4) {
             format = random.integer(1, 5);
             pixels = PlainImage::noise(random, w, h, bytes_of(format));
@@ -132,7 +133,7 @@ struct StoredImage {
 };
 
 TEST(Letterbox, GivesWhatTheChainOfCallsGives) {
-    on_each_pixel_tier(300, [](Random& random) {
+    on_each_pixel_tier(500, [](Random& random) {
         const StoredImage stored(random);
         const float mean[] = {104.3F, 117, 123.7F, 1}, norm[] = {0.017F, 1 / 255.0F, 3, 0.3F};
         LetterboxOption option{image_side(random),

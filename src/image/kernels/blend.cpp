@@ -117,6 +117,84 @@ void blend_sideways(const RowTaps taps, const Byte* first, const Byte* second, W
     }
 }
 
+#if defined(__AVX2__) || defined(__ARM_NEON)
+using image::Picks;
+
+// One window of each group in a vector.
+DUNNOCK_INLINE Shorts picked(const Byte* row, const Picks& picks, Index slot) {
+    const Byte *from = row + picks.starts[slot], *places = picks.places + slot * Picks::window;
+#if defined(__AVX2__)
+    const __m256i both = _mm256_set_m128i(read<__m128i>(row + picks.starts[slot + 1]), read<__m128i>(from));
+    return as<Shorts>(_mm256_shuffle_epi8(both, read<__m256i>(places)));
+#elif defined(__aarch64__)
+    return as<Shorts>(vqtbl1q_u8(vld1q_u8(from), vld1q_u8(places)));
+#else
+    const uint8x8x2_t bytes{{vld1_u8(from), vld1_u8(from + 8)}};
+    return as<Shorts>(vcombine_u8(vtbl2_u8(bytes, vld1_u8(places)), vtbl2_u8(bytes, vld1_u8(places + 8))));
+#endif
+}
+
+// The pairs of a vector of taps, from each of two rows.
+DUNNOCK_INLINE void pick_pairs(const Byte* a, const Byte* b, const Picks& picks, Index first_slot, Shorts (&pairs)[2]) {
+    pairs[0] = pairs[1] = Shorts{};
+    for (Index slot = first_slot; slot < first_slot + 2 * picks.windows; slot += 2)
+        pairs[0] |= picked(a, picks, slot), pairs[1] |= picked(b, picks, slot);
+}
+
+DUNNOCK_INLINE Shorts within_a_byte(Shorts x) {
+#if defined(__AVX2__)
+    return as<Shorts>(_mm256_min_epi16(_mm256_max_epi16(as<__m256i>(x), __m256i{}), _mm256_set1_epi16(255)));
+#else
+    return as<Shorts>(vmovl_u8(vqmovun_s16(as<int16x8_t>(x))));
+#endif
+}
+
+template <bool Sideways>
+void sample_frame(const image::FrameLine l, Byte* pixels) {
+    const Shorts a = repeated(l.weights.first), b = repeated(l.weights.second);
+    const Index pace = l.first.count / l.taps.count + 1;
+    for (Index i = 0, fetched = 0; i < l.taps.count; i += Layout<1>::pixels) {
+        for (; fetched < least((i + Layout<1>::pixels) * pace, l.first.count); fetched += 64) {
+            DUNNOCK_UNROLL
+            for (const Byte* row : l.later_rows) fetch<2>(row, fetched);
+        }
+        const Index slot = Picks::slot(i);
+        Shorts y[2], uv[2], terms[2][3], corners[2][2][3];  // by row, side and colour
+        pick_pairs(l.first.y, l.second.y, l.luma, slot, y);
+        DUNNOCK_UNROLL
+        for (int r = 0; r < 2; ++r) {
+            if (r == 0 || l.first.u != l.second.u) {
+                pick_pairs(r == 0 ? l.first.u : l.second.u, r == 0 ? l.first.v : l.second.v, l.chroma, slot, uv);
+                chroma_terms(low_bytes(uv[0]), low_bytes(uv[1]), terms[0]);
+                chroma_terms(high_bytes(uv[0]), high_bytes(uv[1]), terms[1]);
+                DUNNOCK_UNROLL
+                for (int c = 0; c < 3; ++c) terms[0][c] >>= 6, terms[1][c] >>= 6;
+            }
+            DUNNOCK_UNROLL
+            for (int c = 0; c < 3; ++c) {
+                corners[r][0][c] = within_a_byte(low_bytes(y[r]) + terms[0][c]);
+                corners[r][1][c] = within_a_byte(high_bytes(y[r]) + terms[1][c]);
+            }
+        }
+        const auto left = read<Shorts>(l.taps.first + i), right = read<Shorts>(l.taps.second + i);
+        Shorts rgb[3];
+        DUNNOCK_UNROLL
+        for (int c = 0; c < 3; ++c) {
+            // The first pass goes along the rows of the upright picture.
+            const auto pass = [&](int k) DUNNOCK_INLINE_LAMBDA {
+                return Sideways ? first_pass(corners[0][k][c], corners[1][k][c], a, b)
+                                : first_pass(corners[k][0][c], corners[k][1][c], left, right);
+            };
+            rgb[c] = second_pass(pass(0), pass(1), Sideways ? left : a, Sideways ? right : b);
+        }
+        const Shorts front = joined_bytes(rgb[0], rgb[1]), back = joined_bytes(rgb[2], repeated(255));
+        store_within(pixels + i * 4, pick<zipped<0>>(front, back), (l.taps.count - i) * 4);
+        if (const Index later = i + lanes; later < l.taps.count)
+            store_within(pixels + later * 4, pick<zipped<1>>(front, back), (l.taps.count - later) * 4);
+    }
+}
+#endif
+
 constexpr int even_lane(int lane, int /*count*/) { return 2 * lane; }
 
 // The fraction of each pixel's coordinate in 32768ths, for pixels of two shorts and of one.
@@ -174,6 +252,11 @@ void add_blends(image::Kernels& kernels) {
         with_constant<1, 3, 4>(channels,
                                [&](auto c) { blend_sideways<c.value>(taps, first, second, weights, pixels); });
     };
+#if defined(__AVX2__) || defined(__ARM_NEON)
+    kernels.sample_frame = [](const image::FrameLine& line, Byte* pixels) {
+        line.sideways ? sample_frame<true>(line, pixels) : sample_frame<false>(line, pixels);
+    };
+#endif
     kernels.warp = [](int channels, const image::WarpRun& run, Byte* pixels) {
         with_constant<1, 2, 3, 4>(channels, [&](auto c) { warp<c.value>(run, pixels); });
     };

@@ -104,6 +104,12 @@ DUNNOCK_INLINE Shorts high_product(Shorts a, Shorts b) {
 #endif
 }
 
+// What chroma samples add to red, green and blue, in 64ths.
+DUNNOCK_INLINE void chroma_terms(Shorts u, Shorts v, Shorts (&terms)[3]) {
+    u -= 128, v -= 128;
+    terms[0] = v * 90, terms[1] = v * -46 - u * 22, terms[2] = u * 113;
+}
+
 // In each 16 bytes, four pixels of 3 bytes spread to 4 bytes each, and back.
 constexpr int spread_byte(int lane, int /*count*/) { return lane / 16 * 16 + lane % 16 / 4 * 3 + lane % 4; }
 constexpr int packed_byte(int lane, int /*count*/) {

@@ -64,13 +64,12 @@ DUNNOCK_INLINE Shorts load_widened(const Byte* from) {
 #endif
 }
 
-// What a vector of chroma samples adds to red, green and blue, in 64ths. At a step of 2 it reads one byte too many.
-DUNNOCK_INLINE void chroma_terms(const YuvRow& row, Index first, Shorts (&terms)[3]) {
-    const auto centred = [&](const Byte* plane) DUNNOCK_INLINE_LAMBDA {
-        return (row.chroma_step == 2 ? low_bytes(read<Shorts>(plane + 2 * first)) : load_widened(plane + first)) - 128;
+// At a step of 2 it reads one byte too many.
+DUNNOCK_INLINE void load_chroma_terms(const YuvRow& row, Index first, Shorts (&terms)[3]) {
+    const auto samples = [&](const Byte* plane) DUNNOCK_INLINE_LAMBDA {
+        return row.chroma_step == 2 ? low_bytes(read<Shorts>(plane + 2 * first)) : load_widened(plane + first);
     };
-    const Shorts u = centred(row.u), v = centred(row.v);
-    terms[0] = v * 90, terms[1] = v * -46 - u * 22, terms[2] = u * 113;
+    chroma_terms(samples(row.u), samples(row.v), terms);
 }
 
 template <int Channels>
@@ -78,7 +77,7 @@ void convert_blocks(const YuvRow row, Byte* pixels) {
     for (Index i = 0; i < row.count; i += vector_bytes) {
         const auto y = read<Shorts>(row.y + i);
         Shorts terms[3];
-        chroma_terms(row, i >> 1, terms);
+        load_chroma_terms(row, i >> 1, terms);
         Octets rgb[3];
         DUNNOCK_UNROLL
         for (int c = 0; c < 3; ++c) rgb[c] = clamped(low_bytes(y) + (terms[c] >> 6), high_bytes(y) + (terms[c] >> 6));
@@ -107,7 +106,7 @@ void convert_half_blocks(const YuvRow row, Byte* pixels) {
             const Index first = i + half * (vector_bytes / 2);
             const auto above = read<Shorts>(row.y + 2 * first), below = read<Shorts>(row.y_below + 2 * first);
             const Shorts y = (low_bytes(above) + high_bytes(above) + low_bytes(below) + high_bytes(below)) * 16;
-            chroma_terms(row, first, terms[half]);
+            load_chroma_terms(row, first, terms[half]);
             DUNNOCK_UNROLL
             for (Shorts& term : terms[half]) term = (y + term) >> 6;
         }
