@@ -1,7 +1,3 @@
-#ifdef __linux__
-#include <omp.h>
-#endif
-
 #include <utility>
 
 #include "bindings.h"
@@ -103,11 +99,6 @@ NB_MODULE(_dunnock, module) {
     // A global Net with custom layers is in a cycle with its module, and rightly outlives the interpreter.
     nb::set_leak_warnings(false);
     module.attr("__version__") = DUNNOCK_VERSION;
-#ifdef __linux__
-    // A forked child would wait for ever for GNU OpenMP's threads, so they are stopped first. The next run starts them.
-    nb::module_::import_("os").attr("register_at_fork")(
-        "before"_a = nb::cpp_function([] { omp_pause_resource_all(omp_pause_soft); }));
-#endif
     bind_errors(module);
     bind_mat(module);
     bind_option(module);

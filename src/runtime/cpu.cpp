@@ -13,6 +13,10 @@
 #include <unistd.h>
 #endif
 
+#if !defined(_WIN32)
+#include <pthread.h>
+#endif
+
 #include "core/error.h"
 #include "core/limits.h"
 #include "runtime/topology.h"
@@ -21,6 +25,13 @@ namespace dunnock {
 namespace {
 
 std::atomic<int> chosen_powersave = 0;
+
+// A forked child would wait for ever for the threads of GNU OpenMP, so they are stopped first. The next parallel region
+// starts them again. LLVM's OpenMP sees to forks itself.
+#if !defined(_WIN32) && !defined(KMP_VERSION_MAJOR)
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+#endif
 
 // The system's own cpu_set_t has only 32 bits on 32-bit Android, so the calls are made directly.
 #if defined(__linux__)
