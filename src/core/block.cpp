@@ -26,15 +26,19 @@ void BlockHeader::dispose() noexcept {
 
 BlockPool::~BlockPool() { std::for_each(idle_.begin(), idle_.end(), destroy); }
 
-Mat BlockPool::allocate(const Shape& shape) {
+Mat BlockPool::allocate(const Shape& shape, bool brief) {
     const std::size_t bytes = shape.count() * shape.batch * size_of(shape.type);
     if (bytes < smallest) return dunnock::allocate(shape);
     {
         const std::lock_guard lock(mutex_);
-        const auto fits = [&](const BlockHeader* block) {
-            return block->capacity >= bytes && block->capacity - bytes <= bytes / 2;
+        const auto find = [&](std::size_t most) {
+            return std::find_if(idle_.rbegin(), idle_.rend(), [&](const BlockHeader* block) {
+                return block->capacity >= bytes && block->capacity <= most;
+            });
         };
-        if (const auto found = std::find_if(idle_.rbegin(), idle_.rend(), fits); found != idle_.rend()) {
+        auto found = find(bytes + bytes / 2);
+        if (found == idle_.rend() && brief) found = find(SIZE_MAX);
+        if (found != idle_.rend()) {
             Mat mat = wrap(shape, (*found)->elements());
             mat.refcount = &((*found)->references = 1);
             idle_.erase(std::next(found).base());

@@ -37,7 +37,8 @@ public:
     ~BlockPool();
 
     // As dunnock::allocate. The Mat may outlive the pool.
-    Mat allocate(const Shape& shape);
+    // One that is `brief` does not reach the caller, who might keep it for long, so a far larger block will do.
+    Mat allocate(const Shape& shape, bool brief = false);
 
 private:
     friend BlockHeader;

@@ -15,7 +15,10 @@ bool within(int first, int count, int extent) { return first >= 0 && count > 0 &
 
 }  // namespace
 
-Mat::Mat(const Mat& other) { *this = other; }
+Mat::Mat(const Mat& other) {
+    if (other.refcount != nullptr) __atomic_add_fetch(other.refcount, 1, __ATOMIC_RELAXED);
+    assign_fields(other);
+}
 
 Mat::Mat(Mat&& other) noexcept {
     assign_fields(other);
@@ -40,7 +43,7 @@ Mat& Mat::operator=(Mat&& other) noexcept {
     return *this;
 }
 
-void Mat::assign_fields(const Mat& other) {
+inline void Mat::assign_fields(const Mat& other) {
     data = other.data, refcount = other.refcount, elemsize = other.elemsize, elempack = other.elempack,
     type = other.type;
     dims = other.dims, w = other.w, h = other.h, d = other.d, c = other.c, n = other.n;
@@ -163,7 +166,11 @@ Mat Mat::batch_range(int first, int count) const {
 void Mat::fill(float value) {
     if (empty()) return;
     store_element(data, type, 0, value);
-    const auto repeat = [](auto cells) { std::fill(cells.begin() + 1, cells.end(), cells[0]); };
+    const auto repeat = [](auto cells) {
+        const auto first = cells[0];
+#pragma omp simd
+        for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = first;
+    };
     if (type == DataType::float32) return repeat(elements<float>(*this));
     if (elemsize == 4) return repeat(elements<std::int32_t>(*this));
     if (elemsize == 2) return repeat(elements<std::uint16_t>(*this));

@@ -1,11 +1,9 @@
 #include "core/shape.h"
 
-#include "core/limits.h"
-
 namespace dunnock {
 namespace {
 
-int checked_extent(std::int64_t extent) {
+inline int checked_extent(std::int64_t extent) {
     require(extent >= 1 && extent <= limits::elements, "an extent comes to {}, but must be from 1 to {}", extent,
             limits::elements);
     return static_cast<int>(extent);
@@ -14,13 +12,11 @@ int checked_extent(std::int64_t extent) {
 }  // namespace
 
 Shape::Shape(std::initializer_list<std::int64_t> extents) {
-    require(extents.size() <= max_rank, "rank {} is past the limit of {}", extents.size(), max_rank);
-    for (const std::int64_t extent : extents) extents_[rank_++] = checked_extent(extent);
+    for (const std::int64_t extent : extents) append(extent);
 }
 
 Shape::Shape(std::span<const int> extents) {
-    require(extents.size() <= max_rank, "rank {} is past the limit of {}", extents.size(), max_rank);
-    for (const int extent : extents) extents_[rank_++] = checked_extent(extent);
+    for (const int extent : extents) append(extent);
 }
 
 Shape Shape::of(const Mat& mat) {
@@ -39,6 +35,11 @@ Shape Shape::of(const Mat& mat) {
 }
 
 void Shape::fail_axis(int axis) const { fail("there is no axis {} in {}", axis, *this); }
+
+void Shape::fail_extent(std::int64_t extent) const {
+    checked_extent(extent);
+    fail("rank {} is past the limit of {}", rank_ + 1, max_rank);
+}
 
 std::int64_t Shape::count() const {
     std::int64_t count = empty() ? 0 : 1;
@@ -64,7 +65,7 @@ Shape Shape::with(int index, std::int64_t extent) const {
 Shape Shape::without(int index) const {
     Shape result = *this;
     const int removed = axis(index);
-    std::copy(begin() + removed + 1, end(), result.extents_.begin() + removed);
+    for (int i = removed + 1; i < rank_; ++i) result.extents_[i - 1] = extents_[i];
     --result.rank_;
     return result;
 }
@@ -73,7 +74,7 @@ Shape Shape::inserting(int position, std::int64_t extent) const {
     require(rank_ < max_rank && position >= 0 && position <= rank_, "no axis can be inserted at {} in {}", position,
             *this);
     Shape result = *this;
-    std::copy(begin() + position, end(), result.extents_.begin() + position + 1);
+    for (int i = position; i < rank_; ++i) result.extents_[i + 1] = extents_[i];
     result.extents_[position] = checked_extent(extent);
     ++result.rank_;
     return result;

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <span>
 #include <string>
 
 #include "core/error.h"
+#include "core/limits.h"
 #include "dunnock/mat.h"
 
 namespace dunnock {
@@ -52,6 +54,11 @@ public:
     std::int64_t count() const;
     AxisSplit split(int axis) const;
 
+    void append(std::int64_t extent) {
+        if (rank_ == max_rank || extent < 1 || extent > limits::elements) fail_extent(extent);
+        extents_[rank_++] = static_cast<int>(extent);
+    }
+
     // Each of these keeps the type and the batch.
     Shape with(int axis, std::int64_t extent) const;
     Shape without(int axis) const;
@@ -60,13 +67,16 @@ public:
     Shape as(DataType element) const;
 
     // Compares the extents alone.
-    bool operator==(const Shape& other) const { return std::equal(begin(), end(), other.begin(), other.end()); }
+    bool operator==(const Shape& other) const {
+        return std::equal(begin(), end(), other.begin(), other.end(), std::equal_to());  // a loop, and not memcmp
+    }
 
     DataType type = DataType::float32;
     int batch = 1;
 
 private:
     [[noreturn]] void fail_axis(int axis) const;
+    [[noreturn]] void fail_extent(std::int64_t extent) const;
 
     int rank_ = 0;
     std::array<int, max_rank> extents_{};

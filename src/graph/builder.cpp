@@ -110,24 +110,23 @@ const View& Builder::best_layout(std::span<const View> views) const {
 
 View Builder::copied(const View& x, std::span<const int> order) {
     const View result = create(x, x.type, order);
-    emit(Copy{}, {x}, {result});
+    emit(Copy{}, x, result);
     return result;
 }
 
 View Builder::with_unit_stride_last(const View& x) { return x.unit_stride(x.rank - 1) ? x : copied(x); }
 
-void Builder::emit(Primitive&& primitive, std::vector<View> inputs, std::vector<View> outputs,
-                   std::vector<Link> chain) {
+Node& Builder::emit(Primitive&& primitive, std::span<const View> inputs, std::span<const View> outputs) {
     for (const View& view : inputs) {
         require(view.rank > 0, "an operand is empty");
         require(view.count() <= limits::elements, "an operand of {} is past the limit of {} elements", view,
                 limits::elements);
     }
-    Node& node = graph_.nodes.emplace_back();
-    node.primitive = std::move(primitive);
-    node.inputs = std::move(inputs), node.outputs = std::move(outputs), node.chain = std::move(chain);
-    node.origins.reserve(4);  // for those of the nodes that it absorbs
+    Node& node = graph_.nodes.emplace_back(std::move(primitive));
+    for (const View& view : inputs) node.inputs.push_back(view);
+    for (const View& view : outputs) node.outputs.push_back(view);
     node.origins.push_back(origin_);
+    return node;
 }
 
 }  // namespace dunnock::graph

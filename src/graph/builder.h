@@ -35,6 +35,7 @@ public:
     void keep(const Value& value);
     // Makes an output that holds this value alone, row-major.
     Value keep_dense(const Value& value);
+    int output_count() const { return static_cast<int>(graph_.outputs.size()); }
     // Labels the nodes that follow.
     void set_origin(int origin) { origin_ = origin; }
     const Tensor& tensor_of(const Value& value) const { return graph_.tensors[value.view().tensor]; }
@@ -64,6 +65,8 @@ public:
     // Element-wise. Operands of any type broadcast as in NumPy; results are float32.
     Value map(const Value& x, const Function& function);
     Value map(Op op, const Value& x, const Value& y);
+    // The same as the first, where the lowering has no other use for x. A convolution then takes the function at once.
+    Value map_over(const Value& x, const Function& function);
     Value add(const Value& x, const Value& y) { return map(Op::add, x, y); }
     Value sub(const Value& x, const Value& y) { return map(Op::sub, x, y); }
     Value mul(const Value& x, const Value& y) { return map(Op::mul, x, y); }
@@ -117,7 +120,10 @@ private:
     std::pair<View, View> filtered_images(const View& image, View like, bool pools);
     View convolve(const View& image, Conv&& conv);
     Value reduce(const Value& x, const Value& centre, ReduceKind kind, AxisSet axes, float scale);
-    void emit(Primitive&& primitive, std::vector<View> inputs, std::vector<View> outputs, std::vector<Link> chain = {});
+    Node& emit(Primitive&& primitive, std::span<const View> inputs, std::span<const View> outputs);
+    Node& emit(Primitive&& primitive, const View& input, const View& output) {
+        return emit(std::move(primitive), {&input, 1}, {&output, 1});
+    }
 
     Graph graph_;
     std::unordered_map<int, Border> borders_;  // by padded tensor

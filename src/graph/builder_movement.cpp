@@ -35,11 +35,12 @@ std::array<int, View::max_rank> order_after_reshape(const View& from, const View
 View Builder::reshaped(const View& x, const View& like) {
     if (const auto view = x.reshaped(like)) return *view;
     const View result = create(like, x.type, order_after_reshape(x, like));
-    emit(Copy{}, {x}, {result.reshaped(x).value()});
+    emit(Copy{}, x, result.reshaped(x).value());
     return result;
 }
 
 Value Builder::reshape(const Value& x, const Shape& shape) {
+    if (const auto view = x.view().with_unit_axes(shape)) return Value(*view);
     const Shape from = x.shape();
     require(!x.empty() && from.count() == shape.count(), "{} cannot be reshaped to {}", from, shape);
     Shape batched = shape;
@@ -65,7 +66,7 @@ Value Builder::grown(const Value& past, const Value& next, int axis) {
     view[2] = {past[1] + next[1], past[2]};
     graph_.grown.push_back(view);
     growing_.erase(whole);
-    emit(Copy{}, {next.view()}, {Value(view).slice(1, past[1], next[1]).view()});
+    emit(Copy{}, next.view(), Value(view).slice(1, past[1], next[1]).view());
     return Value(view);
 }
 
@@ -76,10 +77,10 @@ Value Builder::concat(std::span<const Value> parts, int axis) {
     axis = shape.axis(axis);
     if (const Value longer = parts.size() == 2 ? grown(parts[0], parts[1], axis) : Value(); !longer.empty())
         return longer;
-    std::vector<Piece> pieces(parts.size());
+    SmallVector<Piece, 4> pieces;
     std::int64_t length = 0;
     for (std::size_t i = 0; i < parts.size(); ++i) {
-        pieces[i].source = parts[i];
+        pieces.push_back({parts[i]});
         pieces[i].first[axis] = static_cast<int>(length);
         length += parts[i][axis];
         shape = shape.with(axis, length);
@@ -88,7 +89,7 @@ Value Builder::concat(std::span<const Value> parts, int axis) {
 }
 
 Value Builder::assemble(const Shape& shape, std::span<const Piece> pieces) {
-    std::vector<View> sources, targets;
+    Views sources, targets;
     std::int64_t covered = 0;
     for (const Piece& piece : pieces) {
         require(piece.source.rank() == shape.rank(), "a piece of rank {} is no part of {}", piece.source.rank(), shape);
@@ -105,13 +106,12 @@ Value Builder::assemble(const Shape& shape, std::span<const Piece> pieces) {
     for (int axis = 1; axis < layout.rank; ++axis) layout[axis].extent = shape[axis - 1];
     const Value result(create_like(View::dense(batched), layout, sources[0].type));
     for (const Piece& piece : pieces) {
-        Value target = result;
+        targets.push_back(result.view());
         for (int axis = 0; axis < shape.rank(); ++axis) {
-            target = target.slice(axis, piece.first[axis], piece.source[axis], piece.step[axis]);
+            targets.back().cut(axis + 1, piece.first[axis], piece.source[axis], piece.step[axis]);
         }
-        targets.push_back(target.view());
     }
-    emit(Copy{}, std::move(sources), std::move(targets));
+    emit(Copy{}, sources, targets);
     return result;
 }
 
@@ -156,12 +156,12 @@ Value Builder::pad(const Value& x, int axis, int before, int after, float fill) 
 
 Value Builder::gather(const Value& table, const Value& indices) {
     require(table.rank() == 2 && indices.rank() == 1, "gather takes a matrix and a vector");
-    std::vector<View> inputs{with_unit_stride_last(table.view()), indices.reinterpret(DataType::int32).view()};
+    Views inputs{with_unit_stride_last(table.view()), indices.reinterpret(DataType::int32).view()};
     align_batches(inputs);
     View like = inputs[0];
     like[1].extent = indices[0];
     const View result = create(like, table.type());
-    emit(Gather{}, std::move(inputs), {result});
+    emit(Gather{}, inputs, {&result, 1});
     return Value(result);
 }
 

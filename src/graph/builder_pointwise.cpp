@@ -24,28 +24,37 @@ float reciprocal_count(const Value& x, AxisSet axes) {
 
 Value Builder::map(const Value& x, const Function& function) {
     const View result = create_like(x.view(), x.view(), DataType::float32);
-    emit(Map{}, {x.view()}, {result}, {{function}});
+    emit(Map{}, x.view(), result).chain.push_back({function});
     return Value(result);
+}
+
+Value Builder::map_over(const Value& x, const Function& function) {
+    Node* last = graph_.nodes.empty() ? nullptr : &graph_.nodes.back();
+    if (last == nullptr || !last->is<Conv>() || !last->chain.empty() || last->origins[0] != origin_ ||
+        last->outputs[0].tensor != x.view().tensor)
+        return map(x, function);
+    last->chain.push_back({function});
+    return x;
 }
 
 Value Builder::map(Op op, const Value& x, const Value& y) {
     const Shape shape = broadcast_shape(x.shape(), y.shape());
-    std::vector<View> inputs{x.broadcast(shape).view(), y.broadcast(shape).view()};
+    Views inputs{x.broadcast(shape).view(), y.broadcast(shape).view()};
     align_batches(inputs);
     Link link{{op}, 1};
     if (const Mat scalar = y.view().count() == 1 ? known(y) : Mat(); !scalar.empty() && y.type() == DataType::float32) {
         link = {{op, scalar[0]}};
-        inputs.pop_back();
+        inputs.truncate(1);
     }
     const View result = create_like(inputs[0], best_layout(inputs), DataType::float32);
-    emit(Map{}, std::move(inputs), {result}, {link});
+    emit(Map{}, inputs, {&result, 1}).chain.push_back(link);
     return Value(result);
 }
 
 Value Builder::cast(const Value& x, DataType type) {
     if (x.type() == type) return x;
     const View result = create_like(x.view(), x.view(), type);
-    emit(Map{}, {x.view()}, {result});
+    emit(Map{}, x.view(), result);
     return Value(result);
 }
 
@@ -64,7 +73,7 @@ Value Builder::variance(const Value& x, const Value& centre, AxisSet axes) {
 // Axes that follow one another in memory are reduced as one. Each stage takes the longest such run that is left.
 Value Builder::reduce(const Value& x, const Value& centre, ReduceKind kind, AxisSet axes, float scale) {
     require(axes >> x.rank() == 0, "an axis to reduce is not among the {} that there are", x.rank());
-    std::vector<View> inputs{cast(x, DataType::float32).view()};
+    Views inputs{cast(x, DataType::float32).view()};
     if (!centre.empty()) inputs.push_back(centre.broadcast(x.shape()).view());
     align_batches(inputs);
     for (unsigned left = axes << 1;; kind = second_stage(kind)) {
@@ -97,7 +106,7 @@ Value Builder::reduce(const Value& x, const Value& centre, ReduceKind kind, Axis
             }
         }
         const View result = create_like(like, inputs[0], DataType::float32);
-        std::vector<View> operands{source};
+        Views operands{source};
         View target = result;
         if (source.rank > like.rank) target.insert(target.rank, {});
         if (inputs.size() > 1) {
@@ -105,7 +114,7 @@ Value Builder::reduce(const Value& x, const Value& centre, ReduceKind kind, Axis
             if (source.rank > like.rank) operands[1].insert(like.rank, {});
             for (int axis = 0; axis < like.rank; ++axis) operands[1][axis].extent = like[axis].extent;
         }
-        emit(Reduce{kind, longest, left == 0 ? scale : 1}, std::move(operands), {target});
+        emit(Reduce{kind, longest, left == 0 ? scale : 1}, operands, {&target, 1});
         if (left == 0) return Value(result);
         inputs = {result};
     }
@@ -120,7 +129,7 @@ Value Builder::normalize(const Value& x, AxisSet axes, const Norm& norm) {
         const auto source = x.view().reshaped(rows);
         if (source && source->unit_stride(rows.rank - 1)) {
             const View result = create(rows, DataType::float32);
-            emit(norm, {*source}, {result});
+            emit(norm, *source, result);
             return Value(result.reshaped(x.view()).value());
         }
     }
@@ -131,13 +140,13 @@ Value Builder::normalize(const Value& x, AxisSet axes, const Norm& norm) {
 
 Value Builder::softmax(const Value& x, int axis) {
     const View source = cast(x, DataType::float32).view(), result = create_like(source, source, DataType::float32);
-    emit(Softmax{x.view_axis(axis)}, {source}, {result});
+    emit(Softmax{x.view_axis(axis)}, source, result);
     return Value(result);
 }
 
 Value Builder::scan(const Value& x, int axis) {
     const View source = cast(x, DataType::float32).view(), result = create_like(source, source, DataType::float32);
-    emit(Scan{x.view_axis(axis)}, {source}, {result});
+    emit(Scan{x.view_axis(axis)}, source, result);
     return Value(result);
 }
 

@@ -85,7 +85,7 @@ View Builder::convolve(const View& image, Conv&& conv) {
     require(channels == std::int64_t{filter.inputs} * filter.groups, "the weights take {} channels, not {}",
             filter.inputs * filter.groups, channels);
     View like = image;
-    Shape taps;
+    std::array<int, 3> kernel{};
     for (int axis = 0; axis < 3; ++axis) {
         const Window& window = conv.windows[axis];
         require(window.outputs > 0 && window.stride > 0 && window.dilation > 0, "a window is empty");
@@ -94,8 +94,9 @@ View Builder::convolve(const View& image, Conv&& conv) {
         require(reach + std::abs(std::int64_t{window.pad}) < limits::elements,
                 "a window reaches past the limit of {} elements", limits::elements);
         like[axis + 1].extent = window.outputs;
-        taps = taps.appending(window.kernel);
+        kernel[axis] = window.kernel;
     }
+    const Shape taps(kernel);
     require(taps.count() == filter.taps, "a kernel of {} does not have the weights' {} taps", taps, filter.taps);
     for (const Mat* vector : {&conv.scale, &conv.bias}) {
         require(
@@ -105,7 +106,7 @@ View Builder::convolve(const View& image, Conv&& conv) {
     like[channel_axis].extent = filter.outputs;
     const View source = channels <= 4 && !filter.depthwise() ? image : with_unit_stride_last(image);
     const View result = create(like, DataType::float32);
-    emit(std::move(conv), {source}, {result});
+    emit(std::move(conv), source, result);
     return result;
 }
 
@@ -154,7 +155,7 @@ Value Builder::pool(const Value& x, Pool pool) {
         like[axis + 1].extent = static_cast<int>(pool.spans[axis].size());
     }
     const auto [image, result] = filtered_images(as_image(x.view()), like, true);
-    emit(std::move(pool), {image}, {result});
+    emit(std::move(pool), image, result);
     return from_image(with_channels(result, x[0]), x.rank());
 }
 
@@ -166,13 +167,13 @@ Value Builder::matmul(const Value& a, const Value& b) {
     Shape shape = (a.rank() >= b.rank() ? a : b).shape();
     for (int axis = -std::min(a.rank(), b.rank()); axis < -2; ++axis)
         shape = shape.with(axis, std::max(a[axis], b[axis]));
-    std::vector<View> inputs{a.broadcast(shape.with(-2, a[-2]).with(-1, a[-1])).view(),
-                             b.broadcast(shape.with(-2, b[-2]).with(-1, b[-1])).view()};
+    Views inputs{a.broadcast(shape.with(-2, a[-2]).with(-1, a[-1])).view(),
+                 b.broadcast(shape.with(-2, b[-2]).with(-1, b[-1])).view()};
     align_batches(inputs);
     View like = inputs[0];
     like[like.rank - 1].extent = b[-1];
     const View result = create(like, DataType::float32);
-    emit(MatMul{}, std::move(inputs), {result});
+    emit(MatMul{}, inputs, {&result, 1});
     return Value(result);
 }
 
@@ -189,7 +190,7 @@ Value Builder::resize(const Value& x, Resize resize) {
     auto [image, result] = filtered_images(as_image(x.view()), like, false);
     const Value resized = from_image(with_channels(result, x[0]), 3);
     image.erase(1), result.erase(1);
-    emit(std::move(resize), {image}, {result});
+    emit(std::move(resize), image, result);
     return resized;
 }
 
@@ -197,13 +198,13 @@ Value Builder::sample(const Value& image, const Value& positions, const Sample& 
     require_float(image), require_float(positions);
     require(image.rank() >= 3 && positions.rank() == image.rank() && positions[-1] == image.rank() - 1,
             "{} cannot be sampled at {}", image.shape(), positions.shape());
-    std::vector<View> inputs{with_unit_stride_last(as_image(image.view())), positions.view()};
+    Views inputs{with_unit_stride_last(as_image(image.view())), positions.view()};
     if (image.rank() == 3) inputs[1].insert(1, {});
     align_batches(inputs);
     View like = inputs[1];
     like[channel_axis].extent = image[0];
     const View result = create(like, DataType::float32);
-    emit(sample, std::move(inputs), {result});
+    emit(sample, inputs, {&result, 1});
     return from_image(result, image.rank());
 }
 
@@ -214,15 +215,15 @@ std::pair<Value, Value> Builder::recurrent(const Value& gates, const Value& stat
     require(gates.rank() == 2 && gates[1] == hidden.outputs && state.rank() == 1 && state[0] == hidden.inputs &&
                 (!lstm || (cell.rank() == 1 && cell[0] == hidden.outputs / 4)),
             "gates of {} and a state of {} do not fit the weights", gates.shape(), state.shape());
-    std::vector<View> inputs{with_unit_stride_last(gates.view()), with_unit_stride_last(state.view())};
+    Views inputs{with_unit_stride_last(gates.view()), with_unit_stride_last(state.view())};
     if (lstm) inputs.push_back(with_unit_stride_last(cell.view()));
     align_batches(inputs);
     View like = inputs[0];
     like[2].extent = state[0];
-    std::vector<View> outputs{create(like, DataType::float32)};
+    Views outputs{create(like, DataType::float32)};
     if (lstm) outputs.push_back(create(inputs[2], DataType::float32));
     const std::pair result(Value(outputs[0]), lstm ? Value(outputs[1]) : Value());
-    emit(std::move(recurrent), std::move(inputs), std::move(outputs));
+    emit(std::move(recurrent), inputs, outputs);
     return result;
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/small_vector.h"
 #include "graph/primitives.h"
 #include "graph/view.h"
 
@@ -17,6 +18,9 @@ struct Link {
     int operand = constant;
 };
 
+using Views = SmallVector<View, 2>;
+using Links = SmallVector<Link, 3>;
+
 // What a layer's feature mask (parameter 31) can switch off.
 enum Featmask : int { no_fp16_arithmetic = 1, no_fp16_storage = 2, no_bf16 = 4, no_vulkan = 16, no_winograd = 64 };
 
@@ -24,11 +28,14 @@ struct Node {
     // Bound what a kernel with a chain must hold.
     static constexpr std::size_t max_links = 12, max_inputs = 6;
 
+    explicit Node(Primitive&& primitive) : primitive(std::move(primitive)) {}
+
     Primitive primitive;
-    std::vector<View> inputs, outputs;
-    std::vector<Link> chain;   // of a Conv, MatMul, Norm or Map; its result is converted to the output's type
-    std::vector<int> origins;  // the caller's labels for what was lowered to this node
-    int featmask = 0;          // of all its origins together, set after `optimize`
+    Views inputs;
+    SmallVector<View, 1> outputs;
+    Links chain;                  // of a Conv, MatMul, Norm or Map; its result is converted to the output's type
+    SmallVector<int, 4> origins;  // the caller's labels for what was lowered to this node
+    int featmask = 0;             // of all its origins together, set after `optimize`
 
     template <typename T>
     bool is() const {
@@ -37,6 +44,13 @@ struct Node {
     // Whether the feature mask lets the node work in float16 or bfloat16.
     bool may_round_to(DataType type) const {
         return (featmask & (type == DataType::float16 ? no_fp16_arithmetic | no_fp16_storage : no_bf16)) == 0;
+    }
+    // Its inputs, then its outputs.
+    template <typename Visit>
+    void for_each_view(Visit visit) const {
+        for (const std::span<const View> views : {std::span<const View>(inputs), std::span<const View>(outputs)}) {
+            for (const View& view : views) visit(view);
+        }
     }
     std::int64_t macs() const;
     std::int64_t bytes() const;

@@ -1,12 +1,6 @@
 #include "graph/value.h"
 
 namespace dunnock::graph {
-namespace {
-
-// An axis of one element may be given any step, however large.
-Axis stepping(int count, std::int64_t stride) { return {count, count > 1 ? static_cast<int>(stride) : 0}; }
-
-}  // namespace
 
 int Value::view_axis(int axis) const {
     if (axis < -rank() || axis >= rank()) fail("there is no axis {} in {}", axis, shape());
@@ -14,9 +8,8 @@ int Value::view_axis(int axis) const {
 }
 
 Shape Value::shape() const {
-    std::array<int, Shape::max_rank> extents{};
-    for (int axis = 0; axis < rank(); ++axis) extents[axis] = view_[axis + 1].extent;
-    Shape shape(std::span<const int>(extents.data(), rank()));
+    Shape shape;
+    for (int axis = 1; axis < view_.rank; ++axis) shape.append(view_[axis].extent);
     shape.type = view_.type;
     return shape;
 }
@@ -49,12 +42,7 @@ Value Value::move_axis(int from, int to) const {
 
 Value Value::slice(int axis, int first, int count, int step) const {
     View result = view_;
-    Axis& cut = result[view_axis(axis)];
-    const std::int64_t last = first + (std::int64_t{count} - 1) * step;
-    require(count > 0 && first >= 0 && first < cut.extent && last >= 0 && last < cut.extent,
-            "{} elements from {} by {} do not fit an axis of {}", count, first, step, cut.extent);
-    result.offset += first * cut.stride;
-    cut = stepping(count, std::int64_t{cut.stride} * step);
+    result.cut(view_axis(axis), first, count, step);
     return Value(result);
 }
 

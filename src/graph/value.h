@@ -45,6 +45,8 @@ public:
     // The batch becomes axis 0 of a single sample, and the reverse.
     Value batch_to_axis() const;
     Value axis_to_batch() const;
+    // Makes a batch that repeats the first sample.
+    void repeat_sample(int batch) { view_[0] = {batch, 0}; }
 
     // Axis 0 of the view is the batch.
     const View& view() const { return view_; }

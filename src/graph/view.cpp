@@ -47,6 +47,15 @@ void View::erase(int position) {
     --rank;
 }
 
+void View::cut(int axis, int first, int count, int step) {
+    const auto [extent, stride] = axes[axis];
+    const std::int64_t last = first + (std::int64_t{count} - 1) * step;
+    require(count > 0 && first >= 0 && first < extent && last >= 0 && last < extent,
+            "{} elements from {} by {} do not fit an axis of {}", count, first, step, extent);
+    offset += first * stride;
+    axes[axis] = stepping(count, std::int64_t{stride} * step);
+}
+
 View View::permuted(std::span<const int> order) const {
     View result = *this;
     for (int axis = 0; axis < rank; ++axis) result[axis] = axes[order[axis]];
@@ -74,6 +83,22 @@ std::optional<View> View::reshaped(const View& like) const {
         stride *= extent;
     }
     return result;
+}
+
+std::optional<View> View::with_unit_axes(const Shape& shape) const {
+    if (rank == 0 || shape.empty()) return std::nullopt;
+    View result{tensor, offset, type, 1, {stepping(axes[0].extent, axes[0].stride)}};
+    int source = 1;
+    const auto skip_units = [&] {
+        while (source < rank && axes[source].extent == 1) ++source;
+    };
+    for (const int extent : shape) {
+        skip_units();
+        if (extent > 1 && (source == rank || axes[source].extent != extent)) return std::nullopt;
+        result[result.rank++] = extent > 1 ? axes[source++] : Axis{};
+    }
+    skip_units();
+    return source == rank ? std::optional(result) : std::nullopt;
 }
 
 std::array<int, View::max_rank> View::memory_order() const {

@@ -15,6 +15,9 @@ struct Axis {
     int stride = 0;  // in elements; 0 repeats, a negative one runs backwards. Meaningless when the extent is 1.
 };
 
+// An axis of one element may be given any step, however large.
+inline Axis stepping(int count, std::int64_t stride) { return {count, count > 1 ? static_cast<int>(stride) : 0}; }
+
 // A strided window on one of a graph's tensors. Permutes, slices, flips and most reshapes only make a new View.
 struct View {
     static constexpr int max_rank = Shape::max_rank + 1;
@@ -44,10 +47,15 @@ struct View {
 
     void insert(int position, Axis axis);
     void erase(int position);
+    // Keeps `count` elements of the axis from `first` on, `step` apart; the step may be negative.
+    void cut(int axis, int first, int count, int step);
     // Axis i of the result is axis order[i].
     View permuted(std::span<const int> order) const;
     // The same elements in the same row-major order with the extents of `like`, if strides can express that.
     std::optional<View> reshaped(const View& like) const;
+    // The quick case of that, where the extents after the batch and those of `shape` differ only by axes of one
+    // element.
+    std::optional<View> with_unit_axes(const Shape& shape) const;
     // The axes from the largest stride to the smallest. Axes that repeat or have one element stay outermost.
     std::array<int, max_rank> memory_order() const;
 

@@ -1,6 +1,7 @@
 #include "runtime/program.h"
 
 #include <unordered_map>
+#include <utility>
 
 #include "core/bump.h"
 #include "graph/passes/passes.h"
@@ -21,11 +22,12 @@ public:
 
     void lower(int index) {
         const ModelLayer& layer = model_.layers[index];
-        in_.clear(), in_shapes_.clear();
-        for (const int blob : layer.inputs) in_.push_back(values[blob]);
-        std::transform(in_.begin(), in_.end(), std::back_inserter(in_shapes_), batched_shape);
-        out_.assign(layer.outputs.size(), {});
-        out_shapes_.assign(layer.outputs.size(), {});
+        in_.clear(), in_shapes_.clear(), out_.clear(), out_shapes_.clear();
+        for (const int blob : layer.inputs) {
+            in_.push_back(values[blob]);
+            in_shapes_.push_back(batched_shape(in_.back()));
+        }
+        for (std::size_t i = 0; i < layer.outputs.size(); ++i) out_.push_back({}), out_shapes_.push_back({});
         try {
             infer_checked(*layer.op, in_shapes_, out_shapes_);
             builder.set_origin(index);
@@ -45,19 +47,17 @@ public:
 
 private:
     void lower(const Operator& op) {
-        sample_shapes_ = out_shapes_;
-        if (!op.sees_batch()) {
-            for (Shape& shape : sample_shapes_) shape.batch = 1;
-        }
-        op.lower(builder, in_, sample_shapes_, out_);
+        SmallVector<int, 4> batches;
+        const bool sees_batch = op.sees_batch();
+        for (Shape& shape : out_shapes_) batches.push_back(sees_batch ? shape.batch : std::exchange(shape.batch, 1));
+        op.lower(builder, in_, out_shapes_, out_);
         for (std::size_t i = 0; i < out_.size(); ++i) {
             const Shape& expected = out_shapes_[i];
             if (out_[i].shape() != expected) fail("its lowering gives {}, not {}", out_[i].shape(), expected);
             if (expected.empty()) continue;
+            if (out_[i].type() != expected.type) out_[i] = out_[i].reinterpret(expected.type);
             // A result that took only its shape from the batched input is the same for every sample.
-            graph::View view = out_[i].reinterpret(expected.type).view();
-            if (view[0].extent == 1) view[0] = {expected.batch, 0};
-            out_[i] = Value(view);
+            if (out_[i].batch() == 1) out_[i].repeat_sample(batches[i]);
         }
     }
 
@@ -82,8 +82,8 @@ private:
 
     const Model& model_;
     Option option_;
-    std::vector<Value> in_, out_;
-    std::vector<Shape> in_shapes_, out_shapes_, sample_shapes_;
+    SmallVector<Value, 4> in_, out_;
+    SmallVector<Shape, 4> in_shapes_, out_shapes_;
 };
 
 }  // namespace
@@ -148,6 +148,7 @@ Program::Program(const Model& model, const Request& request, graph::Backend& bac
     for (const int blob : request.kept) {
         if (!lowering.values[blob].empty()) builder.keep(lowering.values[blob]);
     }
+    kept_outputs_ = builder.output_count();
     for (const int blob : request.dense) {
         builder.set_origin(model.blobs[blob].producer);
         const Value& value = lowering.values[blob];
@@ -179,7 +180,8 @@ std::vector<BlobValue> Program::run(const Request& request, BlockPool& pool,
     for (const int source : input_sources_) inputs.push_back(request.sources[source].value->mat);
     for (const int index : graph_.outputs) {
         const Shape shape = Shape{graph_.tensors[index].count}.as(graph_.tensors[index].type);
-        outputs.push_back(has_device_ ? wrap(shape, nullptr) : pool.allocate(shape));
+        const bool kept = std::ssize(outputs) < kept_outputs_;
+        outputs.push_back(has_device_ ? wrap(shape, nullptr) : pool.allocate(shape, kept));
     }
     std::vector<graph::DeviceData> device_inputs, device_outputs(has_device_ ? outputs.size() : 0);
     if (has_device_) {

@@ -48,6 +48,7 @@ private:
     std::vector<int> input_sources_;  // by input slot
     std::vector<graph::Value> results_;
     std::unique_ptr<graph::Plan> plan_;
+    int kept_outputs_ = 0;  // the first slots, which hold the kept blobs
     bool has_device_;
 };
 

@@ -5,6 +5,8 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
+#include <unordered_map>
 
 #include "dunnock/extractor.h"
 #include "model/model.h"
@@ -28,9 +30,8 @@ public:
     BlockPool& pool() { return *pool_; }
 
 private:
-    using Key = std::vector<int>;
     struct Entry {
-        Key key;
+        std::vector<int> key;
         std::shared_ptr<const Program> program;
     };
 
@@ -40,8 +41,8 @@ private:
 
     std::mutex mutex_;
     std::map<DeviceChoice, std::unique_ptr<graph::Backend>> backends_;
-    std::list<Entry> recent_;  // the latest first
-    std::map<Key, std::list<Entry>::iterator> by_key_;
+    std::list<Entry> recent_;                                                  // the latest first
+    std::unordered_map<std::string_view, std::list<Entry>::iterator> by_key_;  // the bytes of each entry's key
     std::size_t cached_nodes_ = 0;
 };
 

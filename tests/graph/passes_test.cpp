@@ -46,6 +46,24 @@ TEST_F(Passes, FoldNormalisationIntoTheConvAndChainTheRest) {
     EXPECT_EQ(node.chain[1].function.op, Op::tanh);
 }
 
+TEST_F(Passes, FoldWithoutChangingTheLayersOwnBias) {
+    const Mat bias = test::mat({2}, {1, 2});
+    const Value x = b.input(View::dense({3}), 3);
+    const Value y = b.linear(x, {Filter::of({2, 3, 1}, random.mat({2, 3})), {}, {}, bias});
+    const Graph graph = optimized(b.mul(b.add(b.mul(y, 2), 1), b.constant(test::mat({2}, {10, 100}))));
+    const Conv& folded = std::get<Conv>(graph.nodes.at(0).primitive);
+    EXPECT_EQ(test::values_of(folded.scale), (std::vector<float>{20, 200}));
+    EXPECT_EQ(test::values_of(folded.bias), (std::vector<float>{30, 500}));
+    EXPECT_EQ(test::values_of(bias), (std::vector<float>{1, 2}));
+}
+
+TEST_F(Passes, MapOverNoResultOfAnEarlierLayer) {
+    const Value x = image(8);
+    b.set_origin(1);
+    const Graph graph = optimized(b.add(b.map_over(x, {Op::tanh}), x));
+    EXPECT_EQ(graph.nodes.back().chain.size(), 2);
+}
+
 TEST_F(Passes, KeepTheOrderOfOperandsThatFuseWithNothing) {
     const Value x = image(8);
     const Graph graph = optimized(b.sub(x, b.mean(x, 0b110)));
@@ -67,6 +85,33 @@ TEST_F(Passes, FoldAConstantBorderIntoTheWindows) {
     const Conv& folded = std::get<Conv>(graph.nodes[1].primitive);
     EXPECT_EQ(folded.windows[2].pad, 2);
     EXPECT_EQ(folded.pad_value, 0.5F);
+}
+
+TEST(PaddingLayers, VanishBeforeAConvolution) {
+    test::Random random;
+    for (int seed = 0; seed < 40; ++seed) {
+        const int channels = random.pick({1, 3, 8}), groups = random.pick({1, channels}), kernel = random.integer(1, 3);
+        const int weights = channels * channels / groups * kernel * kernel;
+        test::TestModel model;
+        model.input("x").layer("Padding", {"x"}, {"p"},
+                               format("0={} 1=1 2={} 3={} 5={}", random.integer(0, 2), random.integer(0, 2),
+                                      random.integer(0, 2), random.pick({"0.0", "0.5"})));
+        model.layer("ConvolutionDepthWise", {"p"}, {"y"},
+                    format("0={} 1={} 3={} 6={} 7={}", channels, kernel, random.integer(1, 2), weights, groups));
+        model.tagged(random.mat({weights}));
+        const Mat x = random.mat({channels, random.integer(2, 20), random.integer(3, 20)});
+        test::expect_backends_agree(model, {x});
+
+        Net net;
+        model.load(net);
+        std::vector<StepProfile> steps;
+        Extractor extractor = net.create_extractor(test::option_for(dunnock::Backend::cpu));
+        extractor.set_profile(&steps);
+        Mat y;
+        test::check(extractor.input("x", x)), test::check(extractor.extract("y", y));
+        for (const StepProfile& step : steps)
+            EXPECT_EQ(std::count(step.layers.begin(), step.layers.end(), net.layers()[1]->name), 0);
+    }
 }
 
 TEST_F(Passes, WriteNestedConcatsInPlace) {

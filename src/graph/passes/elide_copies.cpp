@@ -105,8 +105,8 @@ private:
             copy.inputs[kept] = copy.inputs[i];
             copy.outputs[kept++] = copy.outputs[i];
         }
-        copy.inputs.resize(kept);
-        copy.outputs.resize(kept);
+        copy.inputs.truncate(kept);
+        copy.outputs.truncate(kept);
     }
 
     Graph& graph_;
@@ -118,6 +118,9 @@ private:
 
 }  // namespace
 
-void elide_copies(Graph& graph) { CopyElision(graph).run(); }
+void elide_copies(Graph& graph) {
+    if (std::any_of(graph.nodes.begin(), graph.nodes.end(), [](const Node& node) { return node.is<Copy>(); }))
+        CopyElision(graph).run();
+}
 
 }  // namespace dunnock::graph

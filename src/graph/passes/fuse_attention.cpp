@@ -46,7 +46,7 @@ private:
         if (!(same == weights)) return;
 
         Attention attention;
-        std::vector<View> inputs{scores->inputs[0], scores->inputs[1], blend.inputs[1]};
+        Views inputs{scores->inputs[0], scores->inputs[1], blend.inputs[1]};
         auto link = scores->chain.begin();
         const auto end = scores->chain.end();
         for (; link != end && link->operand == Link::constant; ++link) {

@@ -7,6 +7,29 @@ bool uses(std::span<const Link> links, int operand) {
     return std::any_of(links.begin(), links.end(), [&](const Link& link) { return link.operand == operand; });
 }
 
+// Multiplies a scale or a bias, which may be absent, by y, or adds y to it.
+void fold(Mat& vector, int channels, Op op, const float* y, std::ptrdiff_t step) {
+    // A layer's own is copied first. One that only this node holds came from an earlier fold.
+    if (vector.empty()) {
+        vector = allocate({channels});
+        vector.fill(op == Op::mul ? 1.0F : 0.0F);
+    } else if (vector.refcount == nullptr || __atomic_load_n(vector.refcount, __ATOMIC_ACQUIRE) > 1) {
+        vector = mat_of(elements(vector).first(channels));
+    }
+    float* x = elements(vector).data();
+    const auto combine = [&](auto function) {
+        if (step == 0) {
+            const float number = *y;
+#pragma omp simd
+            for (int c = 0; c < channels; ++c) x[c] = function(x[c], number);
+        } else {
+#pragma omp simd
+            for (int c = 0; c < channels; ++c) x[c] = function(x[c], y[c * step]);
+        }
+    };
+    op == Op::mul ? combine(std::multiplies()) : combine(std::plus());
+}
+
 class ChainFusion {
 public:
     explicit ChainFusion(Graph& graph) : graph_(graph), readers_(graph.tensors.size()), producer_(readers_.size(), -1) {
@@ -91,24 +114,23 @@ private:
         const auto map_order = joint.memory_order(), producer_order = producer.outputs[0].memory_order();
         if (!map.outputs[0].permuted(map_order).contiguous()) return false;
         const View sorted = producer.outputs[0].permuted(producer_order);
-        std::array<View, Node::max_inputs> operands;
+        Views operands;
         for (std::size_t input = 1; input < map.inputs.size(); ++input) {
             const auto view = map.inputs[input].permuted(map_order).reshaped(sorted);
             if (!view) return false;
-            operands[input] = *view;
-            for (int axis = 0; axis < sorted.rank; ++axis) operands[input][producer_order[axis]] = (*view)[axis];
+            operands.push_back(*view);
+            for (int axis = 0; axis < sorted.rank; ++axis) operands.back()[producer_order[axis]] = (*view)[axis];
         }
 
         const int shift = static_cast<int>(producer.inputs.size()) - 1;
-        producer.inputs.insert(producer.inputs.end(), operands.begin() + 1, operands.begin() + map.inputs.size());
+        producer.inputs.insert(producer.inputs.end(), operands.begin(), operands.end());
         for (const Link& link : map.chain) {
             producer.chain.push_back({link.function, link.operand > 0 ? link.operand + shift : link.operand});
         }
         producer.outputs[0].tensor = map.outputs[0].tensor;
         producer.outputs[0].type = map.outputs[0].type;
         producer.origins.insert(producer.origins.end(), map.origins.begin(), map.origins.end());
-        std::swap(map, producer);
-        producer.inputs.clear(), producer.outputs.clear();
+        map = std::move(producer);  // which is left without outputs
         return true;
     }
 
@@ -131,16 +153,9 @@ private:
             const Op op = link.function.op;
             const auto constants = op == Op::mul || op == Op::add ? channel_constants(node, link) : std::nullopt;
             if (!constants) return;
-            const auto folded = [&](const Mat& old, float neutral) {
-                Mat result = allocate({channels});
-                for (std::ptrdiff_t c = 0; c < channels; ++c) {
-                    const float x = old.empty() ? neutral : old[c], y = constants->first[c * constants->second];
-                    result[c] = op == Op::mul ? x * y : x + y;
-                }
-                return result;
-            };
-            if (op == Op::mul) conv.scale = folded(conv.scale, 1);
-            if (op == Op::add || !conv.bias.empty()) conv.bias = folded(conv.bias, 0);
+            const auto [y, step] = *constants;
+            if (op == Op::mul) fold(conv.scale, channels, op, y, step);
+            if (op == Op::add || !conv.bias.empty()) fold(conv.bias, channels, op, y, step);
             node.chain.erase(node.chain.begin());
             if (link.operand > 0 && !uses(node.chain, link.operand)) drop_input(node, link.operand);
         }

@@ -102,11 +102,9 @@ std::size_t plan_arena(std::span<const std::span<const Node>> groups, std::span<
     constexpr std::size_t alignment = 256;  // the most that a GPU asks of a buffer's offset
     const auto for_each_use = [&](std::span<const Node> group, auto visit) {
         for (const Node& node : group) {
-            for (const auto* views : {&node.inputs, &node.outputs}) {
-                for (const View& view : *views) {
-                    if (tensors[view.tensor].home == Home::arena) visit(view.tensor);
-                }
-            }
+            node.for_each_view([&](const View& view) {
+                if (tensors[view.tensor].home == Home::arena) visit(view.tensor);
+            });
         }
     };
     std::vector<int> uses_left(tensors.size());

@@ -7,10 +7,10 @@ namespace {
 int simplify(std::span<View> inputs, View& output, const View& guide, int keep = -1) {
     const auto order = guide.memory_order();
     if (keep >= 0) keep = static_cast<int>(std::find(order.begin(), order.end(), keep) - order.begin());
-    std::array<View, Node::max_inputs + 1> views;
-    for (std::size_t i = 0; i < inputs.size(); ++i) views[i] = inputs[i].permuted(order);
-    views[inputs.size()] = output.permuted(order);
-    keep = coalesce(std::span(views).first(inputs.size() + 1), keep);
+    SmallVector<View, Node::max_inputs + 1> views;
+    for (const View& input : inputs) views.push_back(input.permuted(order));
+    views.push_back(output.permuted(order));
+    keep = coalesce(views, keep);
     std::copy_n(views.begin(), inputs.size(), inputs.begin());
     output = views[inputs.size()];
     return keep;

@@ -4,8 +4,8 @@
 
 namespace dunnock::cpu {
 
-BandStep::BandStep(const Target& target, Steps stages, std::vector<Inner> inner, Index band_rows)
-    : Step(target, stages[0]->nodes[0], "bands"), stages_(std::move(stages)), inner_(std::move(inner)) {
+BandStep::BandStep(const Target& target, Steps stages, const Inners& inner, Index band_rows)
+    : Step(target, stages[0]->nodes[0], "bands"), stages_(std::move(stages)), inner_(inner) {
     nodes = {nodes.data(), stages_.size()};
     for (const auto& stage : stages_) {
         scratch_bytes = std::max(scratch_bytes, stage->scratch_bytes);
@@ -13,12 +13,13 @@ BandStep::BandStep(const Target& target, Steps stages, std::vector<Inner> inner,
     }
     const Index rows = stages_.back()->rows->count();
     shares = static_cast<int>(std::min<Index>(shares, rows));
-    std::vector<Index> capacities(inner_.size());
-    first_command_.reserve(shares + 1), windows_at_.reserve(inner_.size());
+    std::array<Places, most_stages> places;
+    for (std::size_t i = 0; i < stages_.size(); ++i) places[i] = places_of(stages_[i]->nodes[0]);
+    std::array<Index, most_stages> capacities{};
     commands_.reserve(shares * divide_up(divide_up<Index>(rows, shares), band_rows) * (inner_.size() + stages_.size()));
     for (int share = 0; share < shares; ++share) {
         first_command_.push_back(commands_.size());
-        schedule(part_of(rows, share, shares), band_rows, capacities);
+        schedule(part_of(rows, share, shares), band_rows, places, capacities);
     }
     first_command_.push_back(commands_.size());
     for (std::size_t i = 0; i < inner_.size(); ++i) {
@@ -26,13 +27,18 @@ BandStep::BandStep(const Target& target, Steps stages, std::vector<Inner> inner,
     }
 }
 
-int BandStep::inner_of(const View& view) const {
-    const auto found =
-        std::find_if(inner_.begin(), inner_.end(), [&](const Inner& i) { return i.tensor == view.tensor; });
-    return found == inner_.end() ? -1 : static_cast<int>(found - inner_.begin());
+BandStep::Places BandStep::places_of(const Node& node) const {
+    const auto inner_of = [&](const View& view) {
+        const auto found =
+            std::find_if(inner_.begin(), inner_.end(), [&](const Inner& i) { return i.tensor == view.tensor; });
+        return found == inner_.end() ? -1 : static_cast<int>(found - inner_.begin());
+    };
+    Places places{inner_of(node.outputs[0]), {}};
+    for (const View& view : node.inputs) places.inputs.push_back(inner_of(view));
+    return places;
 }
 
-void BandStep::schedule(Range rows, Index band_rows, std::vector<Index>& capacities) {
+void BandStep::schedule(Range rows, Index band_rows, std::span<const Places> places, std::span<Index> capacities) {
     const auto count = static_cast<int>(stages_.size());
     std::array<Range, most_stages> work{}, held{}, last_rows{};
 
@@ -42,14 +48,13 @@ void BandStep::schedule(Range rows, Index band_rows, std::vector<Index>& capacit
         needed.fill(Range::none());
         for (int index = count - 1; index >= 0; --index) {
             const Step& stage = *stages_[index];
-            const Node& node = stage.nodes[0];
-            const int output = inner_of(node.outputs[0]);
+            const auto& [output, inputs] = places[index];
             const Range range = ranges[index] = adjust(index, output < 0 ? wanted : needed[output]);
             // A stage with nothing to do in this band will still need its input for the next.
             const Range later{range.begin, std::max(range.end, range.begin + 1)};
             if (output >= 0) needed[output] = needed[output].joined(range);
-            for (std::size_t input = 0; input < node.inputs.size() && range.begin < stage.rows->count(); ++input) {
-                const int source = inner_of(node.inputs[input]);
+            for (std::size_t input = 0; input < inputs.size() && range.begin < stage.rows->count(); ++input) {
+                const int source = inputs[input];
                 if (source < 0) continue;
                 Range reads = input == 0 ? stage.rows->sources(later) : later;
                 if (range.size() == 0) reads.end = reads.begin;

@@ -14,9 +14,10 @@ public:
         int tensor;
         Index rows, row_bytes;
     };
+    using Inners = SmallVector<Inner, most_stages>;
 
     // Each band gives up to `band_rows` of the last stage's rows.
-    BandStep(const Target& target, Steps stages, std::vector<Inner> inner, Index band_rows);
+    BandStep(const Target& target, Steps stages, const Inners& inner, Index band_rows);
 
     void run(const Frame& frame, int share) const override;
 
@@ -28,14 +29,20 @@ private:
         Range rows;
     };
 
-    void schedule(Range rows, Index band_rows, std::vector<Index>& capacities);
-    int inner_of(const View& view) const;
+    // Which of the inner tensors a stage writes and reads; -1 for any other tensor.
+    struct Places {
+        int output;
+        SmallVector<int, Node::max_inputs> inputs;
+    };
+
+    Places places_of(const Node& node) const;
+    void schedule(Range rows, Index band_rows, std::span<const Places> places, std::span<Index> capacities);
 
     Steps stages_;
-    std::vector<Inner> inner_;
-    std::vector<std::size_t> windows_at_;
+    Inners inner_;
+    SmallVector<std::size_t, most_stages> windows_at_;
     std::vector<Command> commands_;
-    std::vector<std::size_t> first_command_;  // by share, and then the end
+    SmallVector<std::size_t, 5> first_command_;  // by share, and then the end
 };
 
 }  // namespace dunnock::cpu

@@ -90,8 +90,8 @@ public:
     // The stage `distance` before the last has this many rows.
     Index stage_rows(int distance) const { return stage_rows_[distance]; }
 
-    std::vector<BandStep::Inner> inner() const {
-        std::vector<BandStep::Inner> inner;
+    BandStep::Inners inner() const {
+        BandStep::Inners inner;
         for (const Flow& flow : flows()) {
             if (flow.inner) inner.push_back({flow.tensor, flow.rows, flow.row_bytes});
         }
@@ -183,9 +183,9 @@ void join_into_bands(const Target& target, std::span<graph::Tensor> tensors, Ste
     std::vector<MostRows> most(count);
     for (int index = 0; index < count; ++index) {
         for (const Node& node : steps[index]->nodes) {
-            for (const auto* views : {&node.inputs, &node.outputs}) {
-                for (const View& view : *views) users[view.tensor] = users[view.tensor].joined({index, index + 1});
-            }
+            node.for_each_view([&](const View& view) {
+                users[view.tensor] = users[view.tensor].joined({index, index + 1});
+            });
         }
         if (!steps[index]->rows) continue;
         const Node& node = steps[index]->nodes[0];
@@ -233,7 +233,7 @@ void join_into_bands(const Target& target, std::span<graph::Tensor> tensors, Ste
                 RowMap& map = steps[stage]->rows.value();
                 if (map.count() == 0) map.take_rows(group.stage_rows(end - 1 - stage));
             }
-            const std::vector<BandStep::Inner> inner = group.inner();
+            const BandStep::Inners inner = group.inner();
             for (int slot = 0; const BandStep::Inner& each : inner) {
                 tensors[each.tensor].home = graph::Home::scratch;
                 tensors[each.tensor].slot = slot++;

@@ -38,7 +38,10 @@ View add_tensor(Graph& graph, View like, DataType type, int row_multiple) {
 }
 
 Node map_beside(const Node& node, const View& input, const View& output) {
-    return {Map{}, {input}, {output}, {}, node.origins, node.featmask};
+    Node map(Map{});
+    map.inputs = {input}, map.outputs = {output};
+    map.origins = node.origins, map.featmask = node.featmask;
+    return map;
 }
 
 // Moves each chain that has a rare op to a Map of its own.
@@ -53,7 +56,7 @@ void split_rare_chains(Graph& graph) {
         map.inputs.insert(map.inputs.end(), node.inputs.begin() + own_inputs, node.inputs.end());
         map.chain = std::exchange(node.chain, {});
         for (Link& link : map.chain) link.operand -= link.operand > 0 ? own_inputs - 1 : 0;
-        node.inputs.resize(own_inputs);
+        node.inputs.truncate(own_inputs);
         node.outputs[0] = map.inputs[0];
         graph.nodes.push_back(std::move(node));
         graph.nodes.push_back(std::move(map));
@@ -98,7 +101,7 @@ void narrow_storage(Graph& graph, Precision precision, DataType half) {
 }
 
 // Adds a Map that copies the view into chunks of `type`, and gives the copy. Repeated axes stay repeated.
-View packed(Graph& graph, const Node& reader, const View& view, DataType type, std::vector<Link> chain = {}) {
+View packed(Graph& graph, const Node& reader, const View& view, DataType type, Links chain = {}) {
     View source = view;
     for (int axis = 0; axis < view.rank - 1; ++axis)
         source[axis].extent = view[axis].stride == 0 ? 1 : view[axis].extent;
@@ -123,7 +126,7 @@ void pack_operands(Graph& graph, Precision precision, const Traits& traits) {
         const DataType type = product_type(node, precision, traits);
         if (const auto* conv = std::get_if<Conv>(&node.primitive)) {
             View& image = node.inputs[0];
-            std::vector<Link> chain;
+            Links chain;
             if (type == DataType::int8 && image.type != type) chain.push_back({{Op::quantize, conv->input_scale}});
             if (gains_from_packing(*conv, image, type)) image = packed(graph, node, image, type, std::move(chain));
         } else if (node.is<MatMul>() && !lies_in_chunks(transposed(node.inputs[1]), type)) {

@@ -17,7 +17,8 @@ public:
     void apply(std::span<float> values) const {
         if (function_) function_->apply(values);
     }
-    Value lower(Builder& b, const Value& x) const { return function_ ? b.map(x, *function_) : x; }
+    // The lowering must have no other use for x.
+    Value lower(Builder& b, const Value& x) const { return function_ ? b.map_over(x, *function_) : x; }
 
 private:
     std::optional<Function> function_;

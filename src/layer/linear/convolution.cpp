@@ -157,27 +157,35 @@ private:
         for (std::size_t i = 0; i < y.total(); ++i) elements<std::int8_t>(out[0])[i] = to_int8(y[i] * output_scale_);
     }
 
-    void lower(Builder& b, std::span<const Value> in, std::span<const Shape> /*shapes*/,
-               std::span<Value> out) const override {
-        const Layout layout = layout_of(in[0].shape(), in[dynamic_ ? 1 : 0].shape());
+    Value convolve(Builder& b, const Value& x, const Windows& windows) const {
+        graph::Conv conv = weights_.conv();
+        conv.windows = windows;
+        conv.pad_value = pad_value_;
+        return b.conv(x, std::move(conv));
+    }
+
+    Value lower_sums(Builder& b, std::span<const Value> in) const {
+        const Shape shape = in[0].shape();
+        // An input of the usual rank goes as it is, so that the builder can recognise a Padding layer's result.
+        if (shape.rank() == dims_ + 1 && uses_stored_filter(stored_filter(shape)))
+            return convolve(b, in[0], geometry_.padded_windows(shape));
+        const Layout layout = layout_of(shape, in[dynamic_ ? 1 : 0].shape());
+        const FilterShape& filter = layout.filter;
         const Value x = b.reshape(in[0], layout.in);
-        Value y;
-        if (const FilterShape& filter = layout.filter; !uses_stored_filter(filter)) {
-            const Value rows = dynamic_ ? in[1] : b.constant(first_weights(filter));
-            const Value patches = unfold(b, x, layout.windows, pad_value_);
-            y = b.matmul(b.reshape(rows, {filter.groups, filter.group_outputs(), filter.row_length()}),
-                         b.reshape(patches, {filter.groups, filter.row_length(), patches[1]}));
-            y = b.reshape(y, layout.out);
-            if (has_bias_) y = add_bias(b, y, dynamic_ ? in[2] : b.constant(weights_.bias()));
-        } else {
-            graph::Conv conv = weights_.conv();
-            conv.windows = layout.windows;
-            conv.pad_value = pad_value_;
-            y = b.conv(x, std::move(conv));
-        }
-        y = activation_.lower(b, y);
+        if (uses_stored_filter(filter)) return convolve(b, x, layout.windows);
+        const Value rows = dynamic_ ? in[1] : b.constant(first_weights(filter));
+        const Value patches = unfold(b, x, layout.windows, pad_value_);
+        const Value product = b.matmul(b.reshape(rows, {filter.groups, filter.group_outputs(), filter.row_length()}),
+                                       b.reshape(patches, {filter.groups, filter.row_length(), patches[1]}));
+        const Value y = b.reshape(product, layout.out);
+        return has_bias_ ? add_bias(b, y, dynamic_ ? in[2] : b.constant(weights_.bias())) : y;
+    }
+
+    void lower(Builder& b, std::span<const Value> in, std::span<const Shape> shapes,
+               std::span<Value> out) const override {
+        Value y = activation_.lower(b, lower_sums(b, in));
         if (int8_output_) y = b.cast(b.map(y, {Op::quantize, output_scale_}), DataType::int8);
-        out[0] = b.reshape(y, layout.result);
+        out[0] = b.reshape(y, shapes[0]);
     }
 
     Weights weights_;

@@ -31,15 +31,19 @@ void require_range(const char* name, const PerAxis& values, int lowest) {
 }  // namespace
 
 Shape to_volume(const Shape& shape, int dims) {
-    const Shape volume = dims == 1 ? Shape{shape.h(), 1, 1, shape.w()}
-                                   : Shape{shape.c(), dims == 3 ? shape.d() : 1, shape.h(), shape.w()};
-    require(volume.count() == shape.count(), "expected an input of {}, but found {}", layout_names[dims - 1], shape);
-    return volume.as(shape.type);
+    Shape volume = dims == 1 ? Shape{shape.h(), 1, 1, shape.w()}
+                             : Shape{shape.c(), dims == 3 ? shape.d() : 1, shape.h(), shape.w()};
+    require((!shape.empty() && shape.rank() <= dims + 1) || volume.count() == shape.count(),
+            "expected an input of {}, but found {}", layout_names[dims - 1], shape);
+    volume.type = shape.type;
+    return volume;
 }
 
 Shape from_volume(const Shape& volume, int dims) {
-    Shape shape = volume;
-    while (shape.rank() > dims + 1) shape = shape.without(1);
+    Shape shape;
+    shape.append(volume[0]);
+    for (int axis = 4 - dims; axis < 4; ++axis) shape.append(volume[axis]);
+    shape.type = volume.type, shape.batch = volume.batch;
     return shape;
 }
 

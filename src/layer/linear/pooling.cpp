@@ -74,8 +74,9 @@ private:
         return {begin, end, 1 / static_cast<float>(end - begin)};
     }
 
-    PoolSpan sliding_span(const Shape& in, int axis, std::int64_t index, int length) const {
-        const auto [margin, tail] = padding(in, axis, length);
+    PoolSpan sliding_span(const Shape& in, int axis, std::int64_t index, int length,
+                          const std::pair<Margin, std::int64_t>& pads) const {
+        const auto [margin, tail] = pads;
         std::int64_t begin = index * geometry_.stride[axis], end = begin + geometry_.kernel[axis];
         if (kind_ == PoolKind::mean && !counts_padding_ && Geometry::can_pad(in, axis)) {
             // It is the pads among the parameters that are left out, so SAME padding counts as zeros, as in ncnn.
@@ -94,10 +95,11 @@ private:
         graph::Pool pool{kind_, {}};
         for (int axis = 0; axis < 3; ++axis) {
             const int length = volume[axis + 1], count = output_length(in, axis, length);
-            pool.spans[axis].reserve(count);
+            const auto pads = adaptive_ ? std::pair<Margin, std::int64_t>() : padding(in, axis, length);
+            pool.spans[axis].resize(count);
             for (int i = 0; i < count; ++i) {
-                pool.spans[axis].push_back(adaptive_ ? adaptive_span(i, count, length)
-                                                     : sliding_span(in, axis, i, length));
+                pool.spans[axis][i] =
+                    adaptive_ ? adaptive_span(i, count, length) : sliding_span(in, axis, i, length, pads);
             }
         }
         return pool;

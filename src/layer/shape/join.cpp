@@ -33,9 +33,9 @@ class Concat final : public Mover<Operator> {
 
     void lower(Builder& b, std::span<const Value> in, std::span<const Shape> shapes,
                std::span<Value> out) const override {
-        std::vector<Value> parts(in.begin(), in.end());
-        for (Value& part : parts) {
-            part = b.reshape(part, by_name(part.shape(), shapes[0].rank())).reinterpret(shapes[0].type);
+        SmallVector<Value, 4> parts;
+        for (const Value& part : in) {
+            parts.push_back(b.reshape(part, by_name(part.shape(), shapes[0].rank())).reinterpret(shapes[0].type));
         }
         out[0] = b.concat(parts, axis_in(shapes[0], axis_));
     }

@@ -43,7 +43,7 @@ private:
     int residual_ = 0, slopes_ = 0;  // inputs that the Epilogue reads, if positive
     Epilogue epilogue_;
     std::span<const graph::Link> rest_;
-    std::vector<View> rows_;  // of the output, then of each operand
+    graph::Views rows_;  // of the output, then of each operand
 };
 
 }  // namespace dunnock::cpu

@@ -108,7 +108,7 @@ protected:
 private:
     int axis_, slab_lines_;
     std::size_t before_at_ = 0, after_at_ = 0;
-    std::vector<View> starts_;
+    graph::Views starts_;
     Index count_, grain_;
 };
 

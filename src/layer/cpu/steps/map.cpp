@@ -72,7 +72,7 @@ private:
     }
 
     Index count_;
-    std::vector<View> views_;  // the inputs, then the output
+    graph::Views views_;  // the inputs, then the output
 };
 
 }  // namespace

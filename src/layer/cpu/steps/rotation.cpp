@@ -62,7 +62,7 @@ bool has_rotating_chains(const Node& first, const Node& second) {
         const auto is_float = [](const View& view) { return view.type == DataType::float32; };
         return is_float(node.outputs[0]) && std::all_of(node.inputs.begin(), node.inputs.end(), is_float);
     };
-    const std::vector<Link>& chain = second.chain;
+    const graph::Links& chain = second.chain;
     return first.is<graph::Map>() && second.is<graph::Map>() && first.chain.size() == 1 &&
            is(first.chain[0], Op::mul, 1) && chain.size() >= rotating_links && is(chain[0], Op::mul, 1) &&
            is(chain[1], Op::mul, 2) && is(chain[2], Op::add, 3) && has_floats(first) && has_floats(second) &&

@@ -102,11 +102,9 @@ void add_launches(Planner& planner, const Node& node, const graph::Recurrent& re
         launch.groups = arguments.walk.rows * parts.value;
 
         if (!recurrent.projection) continue;
-        const Node projection{graph::Conv{.filter = recurrent.projection, .scale = {}, .bias = {}},
-                              {as_pixels(operands[0].view)},
-                              {as_pixels(at_step(states, step))},
-                              {},
-                              {}};
+        Node projection(graph::Conv{.filter = recurrent.projection, .scale = {}, .bias = {}});
+        projection.inputs = {as_pixels(operands[0].view)};
+        projection.outputs = {as_pixels(at_step(states, step))};
         add_convolution(planner, node, projection, DataType::float32);
     }
 }
