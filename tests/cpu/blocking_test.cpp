@@ -139,7 +139,7 @@ TEST(CpuLines, ManySmallSlabsAreTransposed) {
 TEST(CpuLines, LongAxesAreDealtToThreads) {
     Random random;
     for (const char* line :
-         {"Pooling op 1 1 p y 0=1 4=1", "Pooling op 1 1 p y 0=0 4=1", "Softmax op 1 1 p y",
+         {"Pooling op 1 1 p y 0=1 4=1", "Pooling op 1 1 p y 0=0 4=1", "Softmax op 1 1 p y", "Softmax op 1 1 x y",
           "Softmax op 1 1 p y 0=2 1=1", "GroupNorm op 1 1 p y 0=4 1=40 3=0", "Permute op 1 1 p y 0=1",
           "LayerNorm op 1 1 x y 0=70 2=0", "ShuffleChannel op 1 1 p y 0=2", "MatMul op 2 1 p x y 0=1"}) {
         expect_backends_agree({"Input in 0 1 x", "Pooling pool 1 1 x p 1=1", line}, {random.mat({40, 60, 70})});

@@ -126,9 +126,41 @@ void softmax_of_short_lines(const Lines& l) {
     }
 }
 
+// Many neighbouring lines, a row at a time. Walking down each column would miss the cache at every element.
+void softmax_by_rows(const Lines l) {
+    constexpr Index most = 256;
+    for (Index first = 0; first < l.count; first += most) {
+        const Index count = least(most, l.count - first);
+        Vec peaks[most / lanes], totals[most / lanes];
+        const auto each = [&](auto visit) DUNNOCK_INLINE_LAMBDA {
+            for (Index i = 0; i < l.length; ++i) {
+                along(count, [&](Index line, auto part) DUNNOCK_INLINE_LAMBDA {
+                    visit(l.in + i * l.in_step + first + line, l.out + i * l.out_step + first + line,
+                          static_cast<std::size_t>(line) / lanes, part);
+                });
+            }
+        };
+        for (Index k = 0; k < most / lanes; ++k) peaks[k] = -largest_float, totals[k] = 0.0F;
+        each([&](const float* in, float* /*out*/, std::size_t k, auto part) {
+            peaks[k] = max(peaks[k], load(in, part));
+        });
+        each([&](const float* in, float* out, std::size_t k, auto part) DUNNOCK_INLINE_LAMBDA {
+            const Vec power = exp2((load(in, part) - peaks[k]) * log2_of_e);
+            store(out, power, part);
+            totals[k] = totals[k] + power;
+        });
+        for (Vec& total : totals) total = 1.0F / total;
+        each([&](const float* /*in*/, float* out, std::size_t k, auto part) {
+            store(out, load(out, part) * totals[k], part);
+        });
+    }
+}
+
 void softmax(const Lines& lines) {
     const Lines l = lines;
     if (l.length <= 8 && l.count >= 8) return softmax_of_short_lines(l);
+    // Its plain sums are accurate only up to some length.
+    if (l.in_line_step == 1 && l.out_line_step == 1 && l.count >= 128 && l.length <= 1024) return softmax_by_rows(l);
     if (runs_along_lines(l) && l.in_step == 1 && l.out_step == 1) {
         for (Index line = 0; line < l.count; ++line) {
             const float* in = l.in + line * l.in_line_step;
