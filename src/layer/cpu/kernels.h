@@ -15,6 +15,8 @@ using Index = std::ptrdiff_t;
 
 constexpr int panel_width = 16;
 
+enum class Gate : std::uint8_t { none, swish, hard_swish };
+
 // What a product does to its sums while they are in registers, in this order. Columns are channels, rows are pixels,
 // and lines are rows of the image, where a kernel does several.
 struct Epilogue {
@@ -22,6 +24,9 @@ struct Epilogue {
     const float* bias = nullptr;
     const float* residual = nullptr;
     Index residual_pitch = 0, residual_line_pitch = 0;
+    Gate gate = Gate::none;  // which rules out a leak and a clip
+    bool residual_follows_gate = false;
+    float gate_y = 0, gate_z = 0;
     const float* slopes = nullptr;  // of the leak, by column, in place of `slope`
     bool leaks = false;
     bool quantizes = false;  // stores int8 codes of the value times code_scale, which `low` and `high` then bound

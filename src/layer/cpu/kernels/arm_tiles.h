@@ -26,7 +26,7 @@ void gemm_by_panels(const Gemm& g) {
             Vec sums[Tile::rows][panel_vectors];
             Tile::multiply(g, a, weights, first, sums);
             if (column + panel_width <= g.columns) {
-                finish<Tile::quantizes>(sums, g.epilogue, 0, row, column, Whole{}, rows);
+                finish<Tile::stages>(sums, g.epilogue, 0, row, column, Whole{}, rows);
                 continue;
             }
             for (int at = column; at < g.columns; at += lanes) {
@@ -37,7 +37,7 @@ void gemm_by_panels(const Gemm& g) {
                     strip[r][0] = sums[r][0];
                     sums[r][0] = sums[r][1], sums[r][1] = sums[r][2], sums[r][2] = sums[r][3];
                 }
-                finish<Tile::quantizes>(strip, g.epilogue, 0, row, at, Part(g.columns - at), rows);
+                finish<Stages::none>(strip, g.epilogue, 0, row, at, Part(g.columns - at), rows);
             }
         }
     }
@@ -49,7 +49,7 @@ struct MatrixTile {
     using Input = typename Format::Input;
     using Sum = typename Format::Sum;
     static constexpr int rows = 6, column_pairs = panel_width / 2;
-    static constexpr bool quantizes = Format::quantizes;
+    static constexpr Stages stages = Format::stages;
 
     // Brings each column's two steps together.
     static const std::byte* weights(const Gemm& g, const std::byte* panel) {

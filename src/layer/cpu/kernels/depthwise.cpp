@@ -70,8 +70,10 @@ DUNNOCK_INLINE void block(const Depthwise& d, Index line, Index x, Index channel
     DUNNOCK_UNROLL
     for (int l = 0; l < most_lines; ++l) {
         if (line + l < d.lines)
-            finish<true>(sums[l], d.epilogue, line + l, x, channel, part,
-                         Edge ? static_cast<int>(d.outputs - x) : pixels);
+            finish<Kernel != 3 && Kernel != 5 ? Stages::none
+                   : sizeof(Input) == 1       ? Stages::codes
+                                              : Stages::floats>(sums[l], d.epilogue, line + l, x, channel, part,
+                                                          Edge ? static_cast<int>(d.outputs - x) : pixels);
     }
 }
 

@@ -4,7 +4,7 @@
 
 // The one register-tiled GEMM. A Format says how its operands are loaded and multiplied:
 //   types Input, Sum and Weight; step_bytes of a panel; `span`, the steps that one product takes;
-//   `partials`, the lanes that one column's sum is spread over; spare_registers; `quantizes` or `stores_bits`; and
+//   `partials`, the lanes that one column's sum is spread over; spare_registers; `stages` or `stores_bits`; and
 //   the functions that gemm_tiles calls.
 namespace dunnock::cpu::DUNNOCK_TIER {
 
@@ -96,7 +96,9 @@ void gemm_tiles(const Gemm& g, int row, int tiles, int column, const std::byte*&
                 store(out + i / results_per_row * pitch + i % results_per_row * lanes,
                       results[i / results_per_row][i % results_per_row]);
         } else {
-            finish<Format::quantizes>(results, g.epilogue, 0, row, column, last);
+            // Rows are dealt evenly, so all but the smallest products use only the two tallest tiles.
+            constexpr bool common = Rows + 1 >= rows_that_fit<Format>(Vectors);
+            finish<common ? Format::stages : Stages::none>(results, g.epilogue, 0, row, column, last);
         }
     }
 }

@@ -12,7 +12,7 @@ namespace {
 struct Bfloat16Matrices {
     using Input = std::uint16_t;
     using Sum = Floats;
-    static constexpr bool quantizes = false;
+    static constexpr Stages stages = Stages::floats;
 
     DUNNOCK_INLINE static Sum add_matrix_product(Sum sums, Words rows, Words columns) {
         asm("bfmmla %0.4s, %1.8h, %2.8h" : "+w"(sums) : "w"(rows), "w"(columns));
@@ -36,7 +36,7 @@ struct Bfloat16Format {
     using Sum = Vec;
     using Weight = Words;
     static constexpr int step_bytes = panel_width * 4, span = 1, partials = 1, spare_registers = 1;
-    static constexpr bool quantizes = false;
+    static constexpr Stages stages = Stages::floats;
 
     DUNNOCK_INLINE static Sum start(const Gemm& g, int column, bool /*whole*/) {
         return first_sum(g.epilogue, column, Part(g.columns - column));

@@ -111,7 +111,7 @@ void gemv(const BlockPanels p, const float* row, const Epilogue& epilogue) {
         for (Index v = 0, at = column; v < vectors && at < p.columns; ++v, at += lanes) {
             const Part part(p.columns - at);
             Vec total[1][1] = {{totals[v] + first_sum(epilogue, at, part)}};
-            finish<false>(total, epilogue, 0, 0, at, part);
+            finish<Stages::none>(total, epilogue, 0, 0, at, part);
         }
     }
 }

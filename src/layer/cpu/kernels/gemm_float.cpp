@@ -11,7 +11,7 @@ struct FloatFormat {
     using Weight = Vec;
     static constexpr int step_bytes = panel_width * (Half ? 2 : 4), span = 1, partials = 1;
     static constexpr int spare_registers = lanes == 4 ? 2 : 1;
-    static constexpr bool quantizes = false;
+    static constexpr Stages stages = Stages::floats;
 
     DUNNOCK_INLINE static Sum start(const Gemm& g, int column, bool whole) {
         return whole ? first_sum(g.epilogue, column, Whole{}) : first_sum(g.epilogue, column, Part(g.columns - column));

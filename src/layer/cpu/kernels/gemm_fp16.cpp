@@ -18,7 +18,7 @@ DUNNOCK_INLINE auto as_operand(float pair) {
 struct Float16Tile {
     using Input = std::uint16_t;
     static constexpr int rows = 8, steps_in_a_sum = 32;
-    static constexpr bool quantizes = false;
+    static constexpr Stages stages = Stages::floats;
 
     static const std::byte* weights(const Gemm& /*g*/, const std::byte* panel) { return panel; }
 

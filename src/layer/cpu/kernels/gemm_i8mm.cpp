@@ -10,7 +10,7 @@ namespace {
 struct Int8Matrices {
     using Input = std::int8_t;
     using Sum = Ints;
-    static constexpr bool quantizes = true;
+    static constexpr Stages stages = Stages::codes;
 
     DUNNOCK_INLINE static Sum add_matrix_product(Sum sums, Words rows, Words columns) {
         asm("smmla %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(rows), "w"(columns));

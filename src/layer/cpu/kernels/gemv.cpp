@@ -21,7 +21,7 @@ DUNNOCK_INLINE void add_rows(const Gemv* works, Index column) {
         }
     }
     DUNNOCK_UNROLL
-    for (int r = 0; r < Rows; ++r) finish<false>(sums[r], works[r].epilogue, 0, 0, column, last);
+    for (int r = 0; r < Rows; ++r) finish<Stages::none>(sums[r], works[r].epilogue, 0, 0, column, last);
 }
 
 // Its columns are dense: a vector of partial sums for each, which then fold into one lane each.
@@ -60,7 +60,7 @@ void dot_columns(const Gemv* works, Index column) {
             sums[r][i] = shuffle<unzip_lane<0>>(a, b) + shuffle<unzip_lane<1>>(a, b);
         }
         Vec result[1][1] = {{sums[r][lanes - 2]}};
-        finish<false>(result, works[r].epilogue, 0, 0, column, part);
+        finish<Stages::none>(result, works[r].epilogue, 0, 0, column, part);
     }
 }
 

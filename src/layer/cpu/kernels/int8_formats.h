@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layer/cpu/kernels/simd_math.h"
+#include "layer/cpu/kernels/epilogue.h"
 
 // gemm.h's Format for exact products of int8 codes. A step is four inputs, and each column's four weights lie together.
 namespace dunnock::cpu::DUNNOCK_TIER {
@@ -22,7 +22,7 @@ DUNNOCK_INLINE Ints added_in_pairs(Ints first, Ints second) {
 struct Int8Steps {
     using Sum = Ints;  // additions wrap, so only the final sum need fit
     static constexpr int step_bytes = panel_width * 4, span = 1;
-    static constexpr bool quantizes = true;
+    static constexpr Stages stages = Stages::codes;
     static constexpr float step_time = 1;
 
     DUNNOCK_INLINE static Sum start(const Gemm& /*g*/, int /*column*/, bool /*whole*/) { return Sum{}; }

@@ -1,20 +1,10 @@
 #include "core/convert.h"
-#include "layer/cpu/kernels/simd_trig.h"
+#include "layer/cpu/kernels/elementwise.h"
 
 namespace dunnock::cpu::DUNNOCK_TIER {
 namespace {
 
 using graph::Op;
-
-template <Op>
-Vec compute(Vec x, Vec y, Vec z);
-#define DUNNOCK_OP(name, expression)                                                              \
-    template <>                                                                                   \
-    DUNNOCK_INLINE Vec compute<Op::name>(Vec x, [[maybe_unused]] Vec y, [[maybe_unused]] Vec z) { \
-        return expression;                                                                        \
-    }
-#include "graph/elementwise.def"
-#undef DUNNOCK_OP
 
 // A row of an operand. One that repeats is read from a vector that never advances, so one loop serves both.
 class OperandRow {

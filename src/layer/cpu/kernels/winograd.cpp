@@ -85,7 +85,7 @@ void any_input(const WinogradTile& tile, const void* pixels, void* cells) {
 
 template <int Size, int Side>
 void output(const WinogradTile& tile, const float* sums, const Epilogue& epilogue) {
-    output_tile<Size, Side, false>(
+    output_tile<Size, Side, Stages::floats>(
         tile, sums, epilogue, [](const float* from, int, int) DUNNOCK_INLINE_LAMBDA { return load(from); },
         [](Vec x) DUNNOCK_INLINE_LAMBDA { return x; });
 }

@@ -2,6 +2,13 @@
 
 #include "layer/cpu/kernels/epilogue.h"
 
+// With 16 registers a tile goes through memory in any case, and loops over its lines keep the code small.
+#if defined(__AVX512F__) || defined(__aarch64__)
+#define DUNNOCK_UNROLL_LINES DUNNOCK_UNROLL
+#else
+#define DUNNOCK_UNROLL_LINES
+#endif
+
 // Winograd's convolution (Lavin and Gray, 2016) at the points 0, 1, -1, for a tile of 6 also 2, -2, and infinity.
 // A 2-D transform is the 1-D one down the columns and then along the rows. T is a vector of floats or of integers.
 namespace dunnock::cpu::DUNNOCK_TIER {
@@ -85,7 +92,7 @@ DUNNOCK_INLINE void input_tile(const WinogradTile tile, const Pixel* pixels, Cel
     for (int channel = 0; channel < tile.channels; channel += lanes) {
         const Part part(tile.channels - channel);
         Line<T, Size> rows[Size];
-        DUNNOCK_UNROLL
+        DUNNOCK_UNROLL_LINES
         for (int y = 0; y < Size; ++y) {
             Line<T, Size> row = {};
             if (!Edge || (y >= tile.top && y < tile.bottom)) {
@@ -99,7 +106,7 @@ DUNNOCK_INLINE void input_tile(const WinogradTile tile, const Pixel* pixels, Cel
             }
             rows[y] = transform_input(row);
         }
-        DUNNOCK_UNROLL
+        DUNNOCK_UNROLL_LINES
         for (int x = 0; x < Size; ++x) {
             Line<T, Size> column;
             DUNNOCK_UNROLL
@@ -112,7 +119,7 @@ DUNNOCK_INLINE void input_tile(const WinogradTile tile, const Pixel* pixels, Cel
 }
 
 // A tile's sums, by load(sums, y, x), through to_result(value) and the epilogue. Whole vectors of sums exist.
-template <int Size, int Side, bool MayQuantize, typename Load, typename ToResult>
+template <int Size, int Side, Stages Has, typename Load, typename ToResult>
 DUNNOCK_INLINE void output_tile(const WinogradTile tile, const float* sums, const Epilogue& epilogue, Load load,
                                 ToResult to_result) {
     using T = decltype(load(sums, 0, 0));
@@ -127,7 +134,7 @@ DUNNOCK_INLINE void output_tile(const WinogradTile tile, const float* sums, cons
             columns[x] = transform_output<Side>(line);
         }
         const Vec start = first_sum(epilogue, channel, part);
-        DUNNOCK_UNROLL
+        DUNNOCK_UNROLL_LINES
         for (int y = 0; y < Side; ++y) {
             if (y >= tile.bottom) break;
             DUNNOCK_UNROLL
@@ -136,7 +143,7 @@ DUNNOCK_INLINE void output_tile(const WinogradTile tile, const float* sums, cons
             Vec results[Side][1];
             DUNNOCK_UNROLL
             for (int x = 0; x < Side; ++x) results[x][0] = to_result(pixels.at[x]) + start;
-            finish<MayQuantize>(results, epilogue, y, 0, channel, part, tile.right);
+            finish<Has>(results, epilogue, y, 0, channel, part, tile.right);
         }
     }
 }

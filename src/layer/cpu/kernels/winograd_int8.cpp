@@ -61,7 +61,7 @@ void input(const WinogradTile& tile, const void* pixels, void* transformed) {
 template <int Size>
 void output(const WinogradTile& tile, const float* sums, const Epilogue& epilogue) {
     constexpr std::uint32_t inverse = Size == 4 ? 1 : 0x38e38e39;
-    output_tile<Size, Size - 2, true>(
+    output_tile<Size, Size - 2, Stages::codes>(
         tile, sums, epilogue,
         [](const float* from, int y, int x)
             DUNNOCK_INLINE_LAMBDA { return read<Words>(from) * (sum_factor(y) * sum_factor(x)); },

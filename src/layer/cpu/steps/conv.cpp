@@ -41,7 +41,7 @@ public:
           chunk_pixels_(std::min(chunk_pixels(filter_, operand), divide_up(pixels_of(node), grid_.row_parts))),
           chunk_panels_(
               filter_.block_bits() != 0 ? 4 : std::max<Index>(1, 12288 / (chunk_pixels_ * 12 * panel_width)) * 12),
-          finisher_(kernels_, node, 1, kind_ == Weights::int8),
+          finisher_(kernels_, node, 1),
           stager_(kernels_, node, operand.cell, chunk_pixels_) {
         shares = grid_.shares();
         rows = conv_rows(node, operand.cycles, 40);

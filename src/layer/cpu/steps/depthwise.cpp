@@ -13,7 +13,7 @@ public:
           conv_(conv),
           channels_(node.outputs[0].last().extent),
           pixels_(count_of(node.outputs[0], 4)),
-          finisher_(kernels_, node, 1, true),
+          finisher_(kernels_, node, 1),
           stager_(kernels_, node, conv.filter->type() == DataType::int8 ? Stager::Cell::code : Stager::Cell::value,
                   Index{4} * conv.windows[2].outputs, true),
           chunk_pixels_(std::max(1, 4096 / channels_ / 56) * Index{56}) {

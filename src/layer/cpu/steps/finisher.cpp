@@ -10,7 +10,7 @@ namespace dunnock::cpu {
 using graph::Link;
 using graph::Op;
 
-Finisher::Finisher(const Kernels& kernels, const Node& node, int first_operand, bool kernel_quantizes)
+Finisher::Finisher(const Kernels& kernels, const Node& node, int first_operand)
     : kernels_(kernels), node_(node), first_operand_(first_operand), rest_(node.chain), rows_{node.outputs[0]} {
     rows_.insert(rows_.end(), node.inputs.begin() + first_operand, node.inputs.end());
     for (View& view : rows_) view[view.rank - 1].extent = 1;
@@ -25,31 +25,43 @@ Finisher::Finisher(const Kernels& kernels, const Node& node, int first_operand, 
     const auto next_is = [&](Op op) { return !rest_.empty() && rest_[0].function.op == op; };
     const auto take = [&] { return std::exchange(rest_, rest_.subspan(1))[0]; };
 
-    if (next_is(Op::add) && rest_[0].operand > 0 &&
-        node.inputs[rest_[0].operand].unit_stride(node.outputs[0].rank - 1)) {
-        residual_ = take().operand;
-        epilogue_.residual_line_pitch = node.inputs[residual_][2].stride;
-    }
     const auto takes_constant = [&](Op op) { return next_is(op) && rest_[0].operand == Link::constant; };
     Epilogue& e = epilogue_;
+    const auto take_residual = [&] {
+        if (residual_ > 0 || !next_is(Op::add) || rest_[0].operand <= 0 ||
+            !node.inputs[rest_[0].operand].unit_stride(node.outputs[0].rank - 1))
+            return false;
+        residual_ = take().operand;
+        e.residual_line_pitch = node.inputs[residual_][2].stride;
+        return true;
+    };
+
+    take_residual();
+    if (takes_constant(Op::swish) || takes_constant(Op::hard_swish)) {
+        const graph::Function gate = take().function;
+        e.gate = gate.op == Op::swish ? Gate::swish : Gate::hard_swish;
+        e.gate_y = gate.y, e.gate_z = gate.z;
+        e.residual_follows_gate = take_residual();
+    }
     e.low = -HUGE_VALF, e.high = HUGE_VALF;
     const auto is_by_column = [&](int input) {
         const View& view = node.inputs[input];
         return view.unit_stride(view.rank - 1) &&
                std::all_of(&view[0], &view.last(), [](graph::Axis a) { return a.extent == 1 || a.stride == 0; });
     };
-    if (next_is(Op::leaky_relu) && (rest_[0].operand == Link::constant || is_by_column(rest_[0].operand))) {
+    if (e.gate == Gate::none && next_is(Op::leaky_relu) &&
+        (rest_[0].operand == Link::constant || is_by_column(rest_[0].operand))) {
         e.leaks = true;
         slopes_ = rest_[0].operand;
         e.slope = take().function.y;
     }
-    if (takes_constant(Op::clip)) {
+    if (e.gate == Gate::none && takes_constant(Op::clip)) {
         const graph::Function clip = take().function;
         e.low = clip.y, e.high = clip.z;
         e.has_low = e.low > -HUGE_VALF, e.has_high = e.high < HUGE_VALF;
     }
-    if (kernel_quantizes && node.outputs[0].type == DataType::int8 && rest_.size() == 1 &&
-        takes_constant(Op::quantize) && rest_[0].function.y > 0) {
+    if (node.outputs[0].type == DataType::int8 && rest_.size() == 1 && takes_constant(Op::quantize) &&
+        rest_[0].function.y > 0) {
         // A positive scale keeps the order, so one clip after it does for both.
         e.quantizes = true;
         e.code_scale = take().function.y;

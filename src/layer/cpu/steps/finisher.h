@@ -23,7 +23,7 @@ public:
     };
 
     // `first_operand` is the node's first input that belongs to its chain.
-    Finisher(const Kernels& kernels, const Node& node, int first_operand, bool kernel_quantizes);
+    Finisher(const Kernels& kernels, const Node& node, int first_operand);
 
     // Rows are evenly spaced, in the output and in each operand, within every run of this many.
     Index period() const { return rows_[0].last().extent; }

@@ -19,7 +19,7 @@ public:
                    .depth = filter.shape().row_length(),
                    .columns = filter.shape().outputs},
           panels_(filter.panels()),
-          finisher_(kernels_, node, 1, false) {
+          finisher_(kernels_, node, 1) {
         shares = std::min(target.shares_for(static_cast<double>(filter.bytes()) / 24), panels_);
         if (filter.block_bits() == 0) return;
         weights_.scales = filter.block_scales(0);

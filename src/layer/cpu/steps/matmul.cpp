@@ -19,7 +19,7 @@ public:
           rows_(count_of(node.outputs[0], leading_ + 1)),
           panels_(divide_up(width_, panel_width)),
           block_panels_(std::min(panels_, std::clamp<Index>(1024 / depth_, 1, 6) * 4)),
-          finisher_(kernels_, node, 2, false),
+          finisher_(kernels_, node, 2),
           grid_(target.shares_for(static_cast<double>(rows_ + 4 * count_of(node.outputs[0], leading_)) *
                                   static_cast<double>(panels_ * depth_) / 2),
                 rows_, std::min<Index>(height_, 48), panels_) {
@@ -90,7 +90,7 @@ public:
         : Step(target, node, "matmul"),
           rows_(count_of(node.outputs[0], node.outputs[0].rank - 1)),
           panels_(divide_up(node.outputs[0].last().extent, panel_width)),
-          finisher_(kernels_, node, 2, false),
+          finisher_(kernels_, node, 2),
           grid_(target.shares_for(static_cast<double>(node.macs()) / 4), rows_, 2, panels_) {
         shares = grid_.shares();
     }

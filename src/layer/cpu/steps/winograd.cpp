@@ -33,7 +33,7 @@ public:
           across_(divide_up(node.outputs[0][3].extent, scheme.side)),
           inputs_(filter_.shape().inputs),
           in_pitch_(round_up(node.inputs[0].last().extent, panel_width) | (scheme.in_registers ? panel_width : 0)),
-          finisher_(kernels_, node, 1, filter_.type() == DataType::int8),
+          finisher_(kernels_, node, 1),
           grid_(target.shares_for(scheme.cycles), scheme.tiles,
                 !scheme.keeps_weights           ? 64
                 : scheme.weight_bytes > 1 << 20 ? 20
