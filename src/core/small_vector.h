@@ -22,7 +22,10 @@ public:
     SmallVector(std::initializer_list<T> items) { append({items.begin(), items.size()}); }
     SmallVector(const SmallVector& other) { append({other.data(), other.size()}); }
     SmallVector(SmallVector&& other) noexcept { take(other); }
-    SmallVector& operator=(const SmallVector& other) { return *this = SmallVector(other); }
+    SmallVector& operator=(const SmallVector& other) {
+        if (this != &other) clear(), append({other.data(), other.size()});
+        return *this;
+    }
     SmallVector& operator=(SmallVector&& other) noexcept {
         if (this != &other) free(), take(other);
         return *this;
