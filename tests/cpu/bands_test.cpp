@@ -19,11 +19,12 @@ public:
 
     TestModel model;
     Mat input;
+    std::vector<std::string> blobs;
 
 private:
     void add(const std::string& type, std::vector<std::string> others, const std::string& params) {
         others.push_back(top_);
-        top_ = format("b{}", ++count_);
+        top_ = blobs.emplace_back(format("b{}", blobs.size()));
         model.layer(type, others, {top_}, params);
     }
 
@@ -55,7 +56,7 @@ private:
     }
 
     Random random_;
-    int channels_, count_ = 0;
+    int channels_;
     std::string top_ = "x";
 };
 
@@ -68,6 +69,25 @@ TEST(CpuBands, AgreeWithTheReference) {
         banded += runs_kernel(tower.model, tower.input, option_for(Backend::cpu, 3), "bands") ? 1 : 0;
     }
     EXPECT_GT(banded, towers / 2);
+}
+
+// A blob that is extracted stays float32, and its readers round it themselves.
+TEST(CpuBands, StoringBfloat16ChangesNoResult) {
+    Option option = option_for(Backend::cpu, 3);
+    option.precision = Precision::bf16;
+    option.use_winograd_convolution = false;
+    for (int seed = 0; seed < 30 && !HasFailure(); ++seed) {
+        const Tower tower(seed);
+        Net net;
+        net.opt = option;
+        tower.model.load(net);
+        Extractor extractor = net.create_extractor();
+        check(extractor.input("x", tower.input));
+        Mat blob;
+        for (const std::string& name : tower.blobs) check(extractor.extract(name.c_str(), blob));
+        SCOPED_TRACE(tower.model.param());
+        expect_close(run(net, {tower.input})[0], blob, 1e-5F);
+    }
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "graph/graph.h"
 
 // Each pass takes time linear in the size of the graph.
@@ -26,6 +28,11 @@ void fuse_attention(Graph& graph, int widest, int fewest = 1);
 // Has a Map that gives an output write over an operand that nothing else reads, which then needs no room in the arena.
 // It is for a back end whose Map reads each element before it writes there.
 void finish_in_place(Graph& graph);
+
+// Stores a tensor as `half` if some node wants that and none bars it. A back end says which by narrowing(node, input).
+enum class Narrowing : std::uint8_t { allowed, wanted, barred };
+constexpr int any_output = -1;
+void narrow_storage(Graph& graph, DataType half, const std::function<Narrowing(const Node&, int)>& narrowing);
 
 // Gives each arena tensor its offset; tensors that are never alive together share memory.
 void plan_arena(Graph& graph);

@@ -6,6 +6,7 @@
 
 #include "graph/passes/passes.h"
 #include "layer/cpu/bands.h"
+#include "layer/cpu/steps/operand.h"
 #include "layer/cpu/steps/rotation.h"
 #include "layer/cpu/team.h"
 #include "layer/cpu/tiers.h"
@@ -117,20 +118,27 @@ private:
 
 class CpuBackend final : public graph::Backend {
 public:
-    void adapt(graph::Graph& graph, const Option& /*option*/) override {
+    void adapt(graph::Graph& graph, const Option& option) override {
         // For a query or two, as in decoding, packing the keys would cost more than using them.
         graph::fuse_attention(graph, INT_MAX, 3);
         graph::finish_in_place(graph);
+        const Target target = target_for(option);
+        if (target.halves == nullptr || !target.halves->is_stored) return;
+        graph::narrow_storage(graph, target.halves->type,
+                              [&](const Node& node, int input) { return narrowing(target, node, input); });
     }
 
     std::unique_ptr<graph::Plan> compile(const graph::Graph& graph, const Option& option) override {
-        const HalfProducts& halves = option.precision == Precision::fp16 ? kernels_.float16 : kernels_.bfloat16;
-        const Target target{kernels_, weights_, option.num_threads, option.use_winograd_convolution,
-                            option.precision != Precision::fp32 && halves.gemm != nullptr ? &halves : nullptr};
-        return std::make_unique<CpuPlan>(graph, target, workspaces_);
+        return std::make_unique<CpuPlan>(graph, target_for(option), workspaces_);
     }
 
 private:
+    Target target_for(const Option& option) {
+        const HalfProducts& halves = option.precision == Precision::fp16 ? kernels_.float16 : kernels_.bfloat16;
+        return {kernels_, weights_, option.num_threads, option.use_winograd_convolution,
+                option.precision != Precision::fp32 && halves.gemm != nullptr ? &halves : nullptr};
+    }
+
     const Kernels& kernels_ = best_kernels();
     WeightCache weights_{kernels_};
     Workspaces workspaces_;

@@ -30,6 +30,7 @@ struct Epilogue {
     const float* slopes = nullptr;  // of the leak, by column, in place of `slope`
     bool leaks = false;
     bool quantizes = false;  // stores int8 codes of the value times code_scale, which `low` and `high` then bound
+    bool rounds = false;     // stores bfloat16, where that `is_stored`
     bool has_low = false, has_high = false;
     float slope = 0, code_scale = 1, low = 0, high = 0;
     void* out = nullptr;
@@ -229,6 +230,7 @@ struct HalfProducts {
     void (*convert_weights)(Weights kind, const std::byte* cells, Index steps, std::byte* halves);
     // F(2,3)'s, or null. Larger forms would magnify the rounding fourfold or more.
     decltype(WinogradForm::input) winograd_input = nullptr;
+    bool is_stored = false;  // whether tensors may have the type
 };
 
 // One instruction set's kernels.

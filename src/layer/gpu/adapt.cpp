@@ -17,10 +17,6 @@ DataType half_type(Precision precision, const Traits& traits) {
     return precision == Precision::bf16 && traits.bfloat16 ? DataType::bfloat16 : DataType::float32;
 }
 
-bool stays_float(const Node& node, Precision precision) {
-    return !node.may_round_to(precision == Precision::fp16 ? DataType::float16 : DataType::bfloat16);
-}
-
 // A row-major tensor with the extents of `like`, whose rows start on multiples of `row_multiple`.
 View add_tensor(Graph& graph, View like, DataType type, int row_multiple) {
     std::int64_t count = 1;
@@ -64,40 +60,22 @@ void split_rare_chains(Graph& graph) {
 }
 
 // How many of a node's first inputs lose next to nothing by being stored in 16 bits: a product rounds them anyway.
-std::size_t rounded_inputs(const Node& node) {
+int rounded_inputs(const Node& node) {
     if (const auto* pool = std::get_if<Pool>(&node.primitive)) return pool->kind == PoolKind::max ? 1 : 0;
     return node.is<Attention>() ? 3 : node.is<MatMul>() ? 2 : node.is<Conv>() || node.is<Resize>() ? 1 : 0;
 }
 
-bool needs_float(const Node& node, std::size_t input) {
+bool needs_float(const Node& node, int input) {
     if (const auto* conv = std::get_if<Conv>(&node.primitive))
         return input == 0 && conv->filter->type() == DataType::int8;
     return node.is<Recurrent>() || (node.is<Sample>() && input == 1) || (node.is<Attention>() && input == 3);
 }
 
 // Everything else stays in float32: statistics, positions, a transformer's residual stream.
-void narrow_storage(Graph& graph, Precision precision, DataType half) {
-    std::vector<char> wanted(graph.tensors.size()), barred(graph.tensors.size());
-    for (const Node& node : graph.nodes) {
-        const bool masked = stays_float(node, precision);
-        for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-            const View& view = node.inputs[i];
-            if (i < rounded_inputs(node)) wanted[view.tensor] = 1;
-            if (masked || needs_float(node, i) || view.type != DataType::float32) barred[view.tensor] = 1;
-        }
-        for (const View& view : node.outputs) {
-            if (masked || node.is<Recurrent>() || view.type != DataType::float32) barred[view.tensor] = 1;
-        }
-    }
-    const auto narrow = [&](View& view) {
-        Tensor& tensor = graph.tensors[view.tensor];
-        if (wanted[view.tensor] != 0 && barred[view.tensor] == 0 && tensor.home == Home::arena)
-            view.type = tensor.type = half;
-    };
-    for (Node& node : graph.nodes) {
-        std::for_each(node.inputs.begin(), node.inputs.end(), narrow);
-        std::for_each(node.outputs.begin(), node.outputs.end(), narrow);
-    }
+Narrowing narrowing(const Node& node, int input) {
+    if (input == any_output) return node.is<Recurrent>() ? Narrowing::barred : Narrowing::allowed;
+    if (needs_float(node, input)) return Narrowing::barred;
+    return input < rounded_inputs(node) ? Narrowing::wanted : Narrowing::allowed;
 }
 
 // Adds a Map that copies the view into chunks of `type`, and gives the copy. Repeated axes stay repeated.
@@ -142,7 +120,7 @@ void adapt(Graph& graph, Precision precision, const Traits& traits) {
     fuse_attention(graph, widest_attention);
     split_rare_chains(graph);
     if (const DataType half = half_type(precision, traits); half != DataType::float32)
-        narrow_storage(graph, precision, half);
+        narrow_storage(graph, half, narrowing);
     pack_operands(graph, precision, traits);
     plan_arena(graph);
 }
@@ -150,7 +128,8 @@ void adapt(Graph& graph, Precision precision, const Traits& traits) {
 DataType product_type(const Node& node, Precision precision, const Traits& traits) {
     const auto* conv = std::get_if<Conv>(&node.primitive);
     if (conv != nullptr && conv->filter->type() == DataType::int8) return DataType::int8;
-    return stays_float(node, precision) ? DataType::float32 : half_type(precision, traits);
+    const DataType half = half_type(precision, traits);
+    return node.may_round_to(half) ? half : DataType::float32;
 }
 
 bool lies_in_chunks(const View& view, DataType type) {

@@ -123,7 +123,8 @@ void run_any(const Depthwise& d) {
 
 void depthwise(const Depthwise& d) {
     if (d.reads_codes) return run_any<std::int8_t>(d);
-    d.kernel == 7 && d.dilation == 1 && d.stride == 1 ? run<7, 1, float>(d) : run_any<float>(d);
+    if (d.kernel != 7 || d.dilation != 1 || d.stride > 2) return run_any<float>(d);
+    d.stride == 1 ? run<7, 1, float>(d) : run<7, 2, float>(d);
 }
 
 }  // namespace

@@ -50,6 +50,10 @@ void store_rows(const Vec (*sums)[Vectors], const Epilogue& e, Index first, cons
             for_each_vector([&](Vec sum, Index at, auto part) DUNNOCK_INLINE_LAMBDA {
                 store_codes(out + at, codes_of(sum * scale, low, high), Part(part.count));
             });
+        } else if (stores_bfloat16 && e.rounds) {
+            auto* out = static_cast<std::uint16_t*>(e.out) + first;
+            for_each_vector([&](Vec sum, Index at, auto part)
+                                DUNNOCK_INLINE_LAMBDA { store_bfloat16(out + at, sum, part); });
         } else {
             float* out = static_cast<float*>(e.out) + first;
             for_each_vector([&](Vec sum, Index at, auto part) DUNNOCK_INLINE_LAMBDA { store(out + at, sum, part); });
@@ -135,6 +139,13 @@ DUNNOCK_INLINE void run_stages(Vec (&sums)[Rows][Vectors], const Epilogue& e, In
     if (e.has_high) {
         const Vec high = e.high;
         for_each_sum([&](Vec sum, int) DUNNOCK_INLINE_LAMBDA { return min(sum, high); });
+    }
+    if (stores_bfloat16 && e.rounds) {
+        return for_each_in_memory(static_cast<std::uint16_t*>(e.out) + first, e.out_pitch,
+                                  [&](Vec sum, std::uint16_t* out, int v) DUNNOCK_INLINE_LAMBDA {
+                                      v + 1 < Vectors ? store_bfloat16(out + v * lanes, sum, Whole{})
+                                                      : store_bfloat16(out + v * lanes, sum, last);
+                                  });
     }
     for_each_in_memory(static_cast<float*>(e.out) + first, e.out_pitch,
                        [&](Vec sum, float* out, int v) DUNNOCK_INLINE_LAMBDA {

@@ -58,7 +58,7 @@ void winograd_input(const WinogradTile& tile, const void* pixels, void* cells) {
     input_tile<4, true>(
         tile, static_cast<const float*>(pixels), static_cast<std::uint16_t*>(cells),
         [](const float* from, Part part) DUNNOCK_INLINE_LAMBDA { return load(from, part); },
-        [](std::uint16_t* to, Vec x) DUNNOCK_INLINE_LAMBDA { write(to, _mm512_cvtneps_pbh(x.v)); });
+        [](std::uint16_t* to, Vec x) DUNNOCK_INLINE_LAMBDA { store_bfloat16(to, x, Whole{}); });
 }
 #endif
 
@@ -78,8 +78,9 @@ void pair_weights(Weights kind, const std::byte* cells, Index steps, std::byte* 
 
 void add_gemm_bf16(Kernels& kernels) {
     kernels.bfloat16 = {DataType::bfloat16, input_multiple, gemm_bf16, encode_halves<rounded>, pair_weights};
-#if !defined(__aarch64__)  // whose direct products are about as quick
+#if !defined(__aarch64__)
     kernels.bfloat16.winograd_input = winograd_input;
+    kernels.bfloat16.is_stored = true;
 #endif
 }
 

@@ -209,6 +209,8 @@ DUNNOCK_INLINE Vec load(const float* from, Whole /*whole*/ = {}) { return read<F
 DUNNOCK_INLINE void store(float* to, Vec x, Whole /*whole*/ = {}) { write(to, x.v); }
 
 #if defined(__AVX512F__)
+DUNNOCK_INLINE __mmask16 mask_of(Part part) { return part.mask; }
+DUNNOCK_INLINE __mmask16 mask_of(Whole /*whole*/) { return 0xffff; }
 DUNNOCK_INLINE Vec load(const float* from, Part part) { return _mm512_maskz_loadu_ps(part.mask, from); }
 DUNNOCK_INLINE void store(float* to, Vec x, Part part) { _mm512_mask_storeu_ps(to, part.mask, x.v); }
 DUNNOCK_INLINE Ints load_codes(const std::int8_t* from, Part part) {
@@ -311,6 +313,20 @@ DUNNOCK_INLINE Vec load_float16(const void* from) {
     const Words bias = size >= 0x7c00 ? Words{} + (224U << 23) : Words{} + (112U << 23);
     const Vec value = select(size < 0x400, to_floats(size) * 0x1p-24F, from_bits((magnitude << 13) + bias));
     return with_sign_of(value, from_bits(bits << 16));
+#endif
+}
+
+// Only with AVX-512, and only once the processor is known to have its BF16.
+constexpr bool stores_bfloat16 = lanes == 16;
+template <typename Lanes>
+DUNNOCK_INLINE void store_bfloat16([[maybe_unused]] std::uint16_t* to, [[maybe_unused]] Vec x,
+                                   [[maybe_unused]] Lanes part) {
+#if defined(__AVX512F__)
+    __m256i halves;
+    asm volatile("vcvtneps2bf16 %1, %0"
+                 : "=v"(halves)
+                 : "v"(x.v));  // volatile, so that it is never run ahead of its test
+    _mm256_mask_storeu_epi16(to, mask_of(part), halves);
 #endif
 }
 

@@ -60,6 +60,7 @@ Finisher::Finisher(const Kernels& kernels, const Node& node, int first_operand)
         e.low = clip.y, e.high = clip.z;
         e.has_low = e.low > -HUGE_VALF, e.has_high = e.high < HUGE_VALF;
     }
+    e.rounds = node.outputs[0].type == DataType::bfloat16 && rest_.empty();
     if (node.outputs[0].type == DataType::int8 && rest_.size() == 1 && takes_constant(Op::quantize) &&
         rest_[0].function.y > 0) {
         // A positive scale keeps the order, so one clip after it does for both.

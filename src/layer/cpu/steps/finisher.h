@@ -6,7 +6,10 @@ namespace dunnock::cpu {
 
 // The same epilogue from a later row on.
 inline Epilogue from_row(Epilogue epilogue, Index row) {
-    epilogue.out = static_cast<std::byte*>(epilogue.out) + row * epilogue.out_pitch * (epilogue.quantizes ? 1 : 4);
+    epilogue.out = static_cast<std::byte*>(epilogue.out) + row * epilogue.out_pitch *
+                                                               (epilogue.quantizes ? 1
+                                                                : epilogue.rounds  ? 2
+                                                                                   : 4);
     if (epilogue.residual != nullptr) epilogue.residual += row * epilogue.residual_pitch;
     return epilogue;
 }
@@ -28,7 +31,9 @@ public:
     // Rows are evenly spaced, in the output and in each operand, within every run of this many.
     Index period() const { return rows_[0].last().extent; }
     // Whether the kernel needs a temporary block of floats to write to.
-    bool needs_temporary() const { return node_.outputs[0].type != DataType::float32 && !epilogue_.quantizes; }
+    bool needs_temporary() const {
+        return node_.outputs[0].type != DataType::float32 && !epilogue_.quantizes && !epilogue_.rounds;
+    }
     bool done_in_registers() const { return rest_.empty() && !needs_temporary(); }
 
     double cycles_per_vector() const { return 1 + chain_cycles(rest_); }

@@ -52,4 +52,12 @@ Operand::Operand(const Target& target, const Node& node) : gemm(target.kernels.g
                       static_cast<double>(filter.bytes()) / 24);
 }
 
+graph::Narrowing narrowing(const Target& target, const Node& node, int input) {
+    using enum graph::Narrowing;
+    const auto* conv = std::get_if<graph::Conv>(&node.primitive);
+    if (input == graph::any_output) return conv != nullptr || node.is<graph::Map>() ? allowed : barred;
+    const bool would_round = conv != nullptr && input == 0 && rounds_operands(target, node);
+    return would_round && !choose_winograd(target, node, target.halves, Operand(target, node).cycles) ? wanted : barred;
+}
+
 }  // namespace dunnock::cpu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/passes/passes.h"
 #include "layer/cpu/steps/stager.h"
 
 namespace dunnock::cpu {
@@ -21,5 +22,8 @@ struct Operand {
 
     Operand(const Target& target, const Node& node);
 };
+
+// A tensor is stored as the target's `halves` if all its readers would round it anyway.
+graph::Narrowing narrowing(const Target& target, const Node& node, int input);
 
 }  // namespace dunnock::cpu

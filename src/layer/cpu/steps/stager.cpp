@@ -35,7 +35,8 @@ Stager::Stager(const Kernels& kernels, const Node& node, Cell cell, Index least_
       input_(node.inputs[0]),
       windows_(conv_.windows),
       cell_(cell),
-      copies_(cell != Cell::value && !(cell == Cell::code && input_.type == DataType::int8)),
+      copies_(cell != Cell::value && !(cell == Cell::code && input_.type == DataType::int8) &&
+              input_.type != DataType::bfloat16),
       box_pixels_(least_pixels) {
     if (!reads_borders) flatten_pointwise(input_, windows_);
     if (input_.last().extent == 1) input_[channel_axis].stride = 1;
@@ -129,6 +130,10 @@ void Stager::copy_run(const std::byte* row, Index first, Index count, std::byte*
     }
     if (cell_ == Cell::gemm_code) {
         kernels_.encode(input_.type, conv_.input_scale, in, {target, pitch}, rows, channels);
+    } else if (cell_ == Cell::bfloat16 && input_.type == DataType::bfloat16) {
+        for (Index i = 0; i < rows; ++i)
+            std::memcpy(target + i * pixel_bytes, static_cast<const std::uint16_t*>(in.data) + i * in.pitch,
+                        channels * element_bytes);
     } else if (halves() != nullptr) {
         halves()->encode({static_cast<const float*>(in.data), in.pitch},
                          {reinterpret_cast<std::uint16_t*>(target), pitch}, rows, channels);
