@@ -96,7 +96,7 @@ public:
         const Frame frame{
             tensors_, graph_.constants, inputs, outputs, lease.memory(), lease.memory() + arena_bytes_, scratch_bytes_};
         std::vector<double> seconds(times != nullptr ? steps_.size() : 0);
-        lease.team().run(steps_, frame, threads_, seconds);
+        lease.team().run(steps_, frame, threads_, pace_, seconds);
         for (std::size_t i = 0; i < seconds.size(); ++i) {
             std::vector<int> nodes(steps_[i]->nodes.size());
             std::iota(nodes.begin(), nodes.end(), steps_[i]->nodes.data() - graph_.nodes.data());
@@ -113,6 +113,7 @@ private:
     Workspaces& workspaces_;
     Steps steps_;
     int threads_ = 1;
+    mutable Pace pace_;
     std::size_t arena_bytes_ = 0, scratch_bytes_ = 0;
 };
 

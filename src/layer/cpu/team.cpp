@@ -127,7 +127,7 @@ private:
 
 }  // namespace
 
-void Team::run(const Steps& steps, const Frame& frame, int threads, std::span<double> seconds) {
+void Team::run(const Steps& steps, const Frame& frame, int threads, Pace& pace, std::span<double> seconds) {
     // More threads than cores would only take turns.
     const int team = std::min(threads, get_cpu_count());
     Share few[4];
@@ -139,7 +139,13 @@ void Team::run(const Steps& steps, const Frame& frame, int threads, std::span<do
         Worker(steps, frame, shares, 0, 1).run(stopwatch);
         return stopwatch.stop();
     }
-    const double began = omp_get_wtime();
+    const Pace::Turn turn = pace.next(team);
+    const double began = turn.alone && !turn.timed ? 0 : omp_get_wtime();
+    if (turn.alone) {
+        Worker(steps, frame, shares, 0, 1).run(stopwatch);
+        if (turn.timed) pace.record(turn, omp_get_wtime() - began);
+        return stopwatch.stop();
+    }
     double working = 0;
 #pragma omp parallel num_threads(team)
     {
@@ -148,8 +154,10 @@ void Team::run(const Steps& steps, const Frame& frame, int threads, std::span<do
         if (omp_get_thread_num() == 0) working = omp_get_wtime() - joined;
     }
     stopwatch.stop();
+    const double elapsed = omp_get_wtime() - began;
+    if (turn.timed) pace.record(turn, elapsed);
     constexpr double longer_than_waking = 1e-3;
-    const bool stalled = omp_get_wtime() - began - working > std::max(longer_than_waking, working / 2);
+    const bool stalled = elapsed - working > std::max(longer_than_waking, working / 2);
     runs_alone_ = stalled ? next_runs_alone_ : 0;
     next_runs_alone_ = stalled ? std::clamp(2 * next_runs_alone_, 4, 64) : next_runs_alone_ / 2;
 }

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "layer/cpu/pace.h"
 #include "layer/cpu/step.h"
 
 namespace dunnock::cpu {
@@ -13,7 +14,7 @@ namespace dunnock::cpu {
 class Team {
 public:
     // `seconds`, unless it is empty, receives the time of each step.
-    void run(const Steps& steps, const Frame& frame, int threads, std::span<double> seconds);
+    void run(const Steps& steps, const Frame& frame, int threads, Pace& pace, std::span<double> seconds);
 
 private:
     int runs_alone_ = 0, next_runs_alone_ = 0;
