@@ -41,7 +41,17 @@ DUNNOCK_INLINE Vec round_even(Vec x) {
     return select(abs(x) < 0x1p23F, with_sign_of(abs(x) + 0x1p23F - 0x1p23F, x), x);
 #endif
 }
-DUNNOCK_INLINE Vec floor(Vec x) { return select(round_even(x) > x, round_even(x) - 1.0F, round_even(x)); }
+DUNNOCK_INLINE Vec floor(Vec x) {
+#if defined(__AVX512F__)
+    return _mm512_roundscale_ps(x.v, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+#elif defined(__AVX2__)
+    return _mm256_round_ps(x.v, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+#elif defined(__aarch64__)
+    return vrndmq_f32(x.v);
+#else
+    return select(round_even(x) > x, round_even(x) - 1.0F, round_even(x));
+#endif
+}
 DUNNOCK_INLINE Vec ceil(Vec x) { return -floor(-x); }
 DUNNOCK_INLINE Vec trunc(Vec x) { return with_sign_of(floor(abs(x)), x); }
 

@@ -38,8 +38,20 @@ inline Vec atan2(Vec y, Vec x) {
 }
 
 inline Vec atan(Vec x) { return atan2(x, 1.0F); }
-inline Vec asin(Vec x) { return atan2(x, sqrt((1.0F - x) * (1.0F + x))); }
-inline Vec acos(Vec x) { return atan2(sqrt((1.0F - x) * (1.0F + x)), x); }
+// asin(a) for a up to 1/2, and above that the angle t for which asin(a) = pi / 2 - 2 * t.
+DUNNOCK_INLINE Vec small_arcsine(Vec a) {
+    const Vec s = select(a > 0.5F, 0.5F - 0.5F * a, a * a), t = select(a > 0.5F, sqrt(s), a);
+    return t +
+           t * s * (0.16666753F + s * (0.074952933F + s * (0.0454698252F + s * (0.0241852489F + s * 0.0421535524F))));
+}
+inline Vec asin(Vec x) {
+    const Vec t = small_arcsine(abs(x));
+    return with_sign_of(abs(select(abs(x) > 0.5F, pi / 2 - 2.0F * t, t)), x);
+}
+inline Vec acos(Vec x) {
+    const Vec t = small_arcsine(abs(x));
+    return select(x > 0.5F, 2.0F * t, select(x < -0.5F, pi - 2.0F * t, pi / 2 - with_sign_of(abs(t), x)));
+}
 
 inline Vec cosh(Vec x) {
     const Vec root = exp(0.5F * abs(x));  // so that nothing overflows before the result does
