@@ -24,12 +24,13 @@ float undeformed(const graph::Window& window, std::int64_t position, std::int64_
     return static_cast<float>(position * window.stride + tap * window.dilation - window.pad);
 }
 
-// [positions, taps, 2], with an axis's coordinates in one of the two slots and zeros in the other.
+// [taps, 2, positions], with an axis's coordinates in one of the two slots and zeros in the other.
 Mat coordinates(const graph::Window& window, int slot) {
-    Mat grid = allocate({window.outputs, window.kernel, 2});
+    Mat grid = allocate({window.kernel, 2, window.outputs});
     grid.fill(0.0F);
-    for (std::int64_t i = 0; i < std::int64_t{window.outputs} * window.kernel; ++i) {
-        grid[2 * i + slot] = undeformed(window, i / window.kernel, i % window.kernel);
+    for (int tap = 0; tap < window.kernel; ++tap) {
+        float* row = grid.row(2 * tap + slot);
+        for (int position = 0; position < window.outputs; ++position) row[position] = undeformed(window, position, tap);
     }
     return grid;
 }
@@ -95,17 +96,17 @@ private:
 
         // Offsets come as (row, column), and sampling takes (x, y).
         Value at = b.reshape(in[1], {rows.kernel, columns.kernel, 2, rows.outputs, columns.outputs});
-        at = at.permute({3, 4, 0, 1, 2}).flip(4);
-        at = b.add(at, b.constant(coordinates(rows, 1), {rows.outputs, 1, rows.kernel, 1, 2}));
-        at = b.add(at, b.constant(coordinates(columns, 0), {columns.outputs, 1, columns.kernel, 2}));
-        Value patches = b.sample(b.reshape(in[0], from_volume(volume, 2)), b.reshape(at, {positions, shape_.taps, 2}),
+        at = b.add(at.flip(2), b.constant(coordinates(rows, 1), {rows.kernel, 1, 2, rows.outputs, 1}));
+        at = b.add(at, b.constant(coordinates(columns, 0), {columns.kernel, 2, 1, columns.outputs}));
+        at = b.reshape(at, {shape_.taps, 2, positions}).transpose();
+        Value patches = b.sample(b.reshape(in[0], from_volume(volume, 2)), at,
                                  {graph::SampleKind::linear, graph::SampleBorder::zeros});
-        if (in.size() > 2) patches = b.mul(patches, b.reshape(in[2], {shape_.taps, positions}).transpose());
+        if (in.size() > 2) patches = b.mul(patches, b.reshape(in[2], {shape_.taps, positions}));
 
-        // Each row of the patches holds one position's taps, so the kernel is a whole row.
+        // The patches have a row for each tap, as the offsets do, so the kernel is a whole column.
         graph::Conv conv = weights_.conv();
-        conv.windows[1].outputs = positions;
-        conv.windows[2].kernel = shape_.taps;
+        conv.windows[1].kernel = shape_.taps;
+        conv.windows[2].outputs = positions;
         const Value y = activation_.lower(b, b.conv(patches, std::move(conv)));
         out[0] = b.reshape(y, {shape_.outputs, rows.outputs, columns.outputs});
     }
