@@ -136,6 +136,36 @@ TEST(CpuLines, ManySmallSlabsAreTransposed) {
     }
 }
 
+TEST(CpuCopies, TakeShortRowsAndAnyOrderOfAxes) {
+    Random random;
+    for (int order = 0; order < 24; ++order) {
+        const Mat x = random.mat({random.integer(2, 18), random.integer(2, 9), random.integer(5, 40), 2 + order});
+        expect_backends_agree({"Input in 0 1 x", format("Permute op 1 1 x y 0={}", order)}, {x}, 0);
+        expect_backends_agree({"Input in 0 1 x", format("Padding op 1 1 x y 0=1 2=2 3=1 4={}", order % 2)}, {x}, 0);
+        expect_backends_agree({"Input in 0 1 x", "Permute op 1 1 x y 0=5"},
+                              {random.mat({2 + order, random.integer(2, 70), random.integer(2, 40)})}, 0);
+    }
+}
+
+TEST(CpuPlanes, AreHalved) {
+    Random random;
+    for (int turn = 0; turn < 24; ++turn) {
+        const int height = random.integer(2, 40), width = random.integer(16, 100), mode = turn / 2 % 2;
+        expect_backends_agree({"Input in 0 1 x", format("Pooling op 1 1 x y 0={} 1=2 2=2 5={}", turn % 2, mode)},
+                              {random.mat({random.integer(1, 30), height, width})});
+        expect_backends_agree({"Input in 0 1 x", format("Pooling3D op 1 1 x y 0={} 1=2 21=1 2=2 22=1 5=1", turn % 2)},
+                              {random.mat({2, 3, height, width})});
+    }
+}
+
+TEST(CpuSampling, BlendsManyChannels) {
+    Random random;
+    for (const int channels : {64, 83, 130}) {
+        expect_backends_agree({"Input image 0 1 x", "Input grid 0 1 g", "GridSample op 2 1 x g y 0=3"},
+                              {random.mat({channels, 6, 7}), random.mat({5, 9, 2})});
+    }
+}
+
 TEST(CpuLines, LongAxesAreDealtToThreads) {
     Random random;
     for (const char* line :

@@ -279,6 +279,8 @@ struct Kernels {
     void (*normalize)(bool centred, float epsilon, const Lines& lines);  // both steps are 1, or both line steps
 
     void (*pool)(const PoolRow& row);
+    // Pools windows of 2x2 at a stride of 2 in a plane, to `rows` by `columns`. A mean is a quarter of the sum.
+    void (*halve)(graph::PoolKind kind, Block<const float> in, Block<float> out, int rows, int columns);
     void (*blend)(const Blend& blend);
     void (*look_up)(const Lookup& lookup);
     int (*sample_taps)(const SampleTaps& taps);  // returns how many

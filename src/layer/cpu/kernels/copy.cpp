@@ -28,25 +28,50 @@ void thin_transpose(const CopyBox& box, const float* source, float* target) {
     }
 }
 
+// Column k of the target comes from `start_of(k)`.
+template <typename StartOf>
+DUNNOCK_INLINE void transpose_tile(StartOf start_of, float* to, Index to_pitch, Part height, Part width) {
+    Vec v[lanes];
+    DUNNOCK_UNROLL
+    for (int k = 0; k < lanes; ++k) v[k] = k < width.count ? load(start_of(k), height) : 0.0F;
+    interleave(v);
+    DUNNOCK_UNROLL
+    for (int k = 0; k < lanes; ++k) {
+        if (k < height.count) store(to + k * to_pitch, v[k], width);
+    }
+}
+
+constexpr Index band = 64;  // columns at a time, so that the source's lines are used up while in cache
+
 void transpose(const CopyBox& box, const float* source, float* target) {
-    constexpr Index band = 64;  // columns at a time, so that the source's lines are used up while in cache
     const Index rows = box.extent[1], columns = box.extent[2], from_pitch = box.source[2], to_pitch = box.target[1];
     for (Index outer = 0; outer < box.extent[0]; ++outer) {
         for (Index first = 0; first < columns; first += band) {
             for (Index row = 0; row < rows; row += lanes) {
                 for (Index column = first; column < least(columns, first + band); column += lanes) {
                     const float* from = source + outer * box.source[0] + column * from_pitch + row;
-                    float* to = target + outer * box.target[0] + row * to_pitch + column;
-                    const Part height(rows - row), width(columns - column);
-                    Vec v[lanes];
-                    DUNNOCK_UNROLL
-                    for (int k = 0; k < lanes; ++k) v[k] = k < width.count ? load(from + k * from_pitch, height) : 0.0F;
-                    interleave(v);
-                    DUNNOCK_UNROLL
-                    for (int k = 0; k < lanes; ++k) {
-                        if (k < height.count) store(to + k * to_pitch, v[k], width);
-                    }
+                    transpose_tile([&](int k) { return from + k * from_pitch; },
+                                   target + outer * box.target[0] + row * to_pitch + column, to_pitch, Part(rows - row),
+                                   Part(columns - column));
                 }
+            }
+        }
+    }
+}
+
+// For short rows of the target that the outer axis continues, so that a vector can hold several.
+void joined_transpose(const CopyBox box, const float* source, float* target) {
+    const Index length = box.extent[2], joined = lanes / length, most = band / lanes * joined;
+    Index starts[lanes] = {};
+    for (Index k = 0; k < joined * length; ++k)
+        starts[k] = k < length ? k * box.source[2] : starts[k - length] + box.source[0];
+    for (Index first = 0; first < box.extent[0]; first += most) {
+        for (Index row = 0; row < box.extent[1]; row += lanes) {
+            for (Index outer = first; outer < least<Index>(box.extent[0], first + most); outer += joined) {
+                const float* from = source + outer * box.source[0] + row;
+                transpose_tile([&](int k) { return from + starts[k]; }, target + row * box.target[1] + outer * length,
+                               box.target[1], Part(box.extent[1] - row),
+                               Part(least(joined, box.extent[0] - outer) * length));
             }
         }
     }
@@ -83,11 +108,27 @@ void copy_elements(CopyBox box, const void* source, void* target) {
 
 constexpr int reversed_lane(int lane) { return lanes - 1 - lane; }
 
+// Rows of Half to 2 * Half elements, as two moves that may overlap. A part of a vector costs more.
+template <int Half>
+void copy_short_rows(const CopyBox& box, const float* source, float* target) {
+    const Index second = box.extent[2] - Half;
+    for_each_row(box, source, target, [&](const float* from, float* to) {
+        std::memcpy(to, from, Half * sizeof(float));
+        std::memcpy(to + second, from + second, Half * sizeof(float));
+    });
+}
+
 void copy_words(const CopyBox& box, const float* source, float* target) {
     const Index length = box.extent[2];
-    if (box.source[2] == 1 && length == 2) {
-        return for_each_row(box, source, target,
-                            [](const float* from, float* to) { write(to, read<std::uint64_t>(from)); });
+    if (const Index step = box.source[2]; length == 2 && step >= -1 && step <= 1) {
+        return for_each_row(box, source, target, [&](const float* from, float* to) {
+            write(to, read<std::uint32_t>(from)), write(to + 1, read<std::uint32_t>(from + step));
+        });
+    }
+    if (box.source[2] == 1 && length < 16) {
+        return (length < 4    ? copy_short_rows<2>
+                : length <= 8 ? copy_short_rows<4>
+                              : copy_short_rows<8>)(box, source, target);
     }
     if (box.source[2] == 1 && length < 1024) {
         return for_each_row(box, source, target, [&](const float* from, float* to) {
@@ -111,6 +152,8 @@ void copy_words(const CopyBox& box, const float* source, float* target) {
                     : rows == 3 ? thin_transpose<false, 3>
                                 : thin_transpose<false, 4>)(box, source, target);
         }
+        if (box.target[0] == length && length <= lanes && length * box.extent[0] * box.extent[1] >= Index{4} * lanes)
+            return joined_transpose(box, source, target);
         if (box.extent[1] * length >= 4 * lanes) return transpose(box, source, target);
     }
     if (box.source[2] == -1 && length >= lanes) {

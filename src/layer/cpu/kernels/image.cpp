@@ -50,6 +50,29 @@ void pool(const PoolRow& row) {
     max ? pool_row<true, false>(row) : pool_row<false, false>(row);
 }
 
+template <bool Max>
+void halve_plane(Block<const float> in, Block<float> out, int rows, int columns) {
+    for (Index y = 0; y < rows; ++y) {
+        const float *upper = in.data + 2 * y * in.pitch, *lower = upper + in.pitch;
+        along(columns, [&](Index x, auto part) DUNNOCK_INLINE_LAMBDA {
+            const auto down = [&](Index k) DUNNOCK_INLINE_LAMBDA {
+                const Part some(2 * Index{part.count} - k);
+                const auto at = [&](const float* row) {
+                    return part.count == lanes ? load(row + 2 * x + k) : load(row + 2 * x + k, some);
+                };
+                return Max ? max(max(-largest_float, at(upper)), at(lower)) : at(upper) + at(lower);
+            };
+            const Vec a = down(0), b = down(lanes);
+            const Vec left = shuffle<unzip_lane<0>>(a, b), right = shuffle<unzip_lane<1>>(a, b);
+            store(out.data + y * out.pitch + x, Max ? max(left, right) : (left + right) * 0.25F, part);
+        });
+    }
+}
+
+void halve(graph::PoolKind kind, Block<const float> in, Block<float> out, int rows, int columns) {
+    (kind == graph::PoolKind::max ? halve_plane<true> : halve_plane<false>)(in, out, rows, columns);
+}
+
 #if defined(__AVX2__)
 // Pixels of up to four channels, as in an image or a flow, for which a full-width access would span cache lines.
 template <int Taps>
@@ -118,14 +141,36 @@ void blend_taps(const Blend b) {
     }
 }
 
-void blend_any(const Blend b) {
+void copy_pixels(const Blend b) {
     for (Index p = 0; p < b.outputs; ++p) {
+        const float* pixel = b.in + b.sources[p * b.output_step] * b.pixel_pitch;
         along(b.channels, [&](Index channel, auto part) DUNNOCK_INLINE_LAMBDA {
-            const auto input = [&](Index i) { return load(b.in + b.sources[i] * b.pixel_pitch + channel, part); };
-            Vec total = b.weights == nullptr ? input(p * b.output_step) : 0.0F;
-            for (Index t = 0, i = p * b.output_step; t < b.taps && b.weights != nullptr; ++t, i += b.tap_step)
-                total = total + input(i) * b.weights[i];
-            store(b.out + p * b.out_pitch + channel, total, part);
+            store(b.out + p * b.out_pitch + channel, load(pixel + channel, part), part);
+        });
+    }
+}
+
+void blend_any(const Blend b) {
+    constexpr Index group = 4;  // vectors that share the reading of the tables
+    const Index grouped = b.channels / (group * lanes) * (group * lanes);
+    for (Index p = 0; p < b.outputs; ++p) {
+        float* out = b.out + p * b.out_pitch;
+        const auto pixel = [&](Index i) { return b.in + b.sources[i] * b.pixel_pitch; };
+        for (Index channel = 0; channel < grouped; channel += group * lanes) {
+            Vec totals[group] = {0.0F, 0.0F, 0.0F, 0.0F};
+            for (Index t = 0, i = p * b.output_step; t < b.taps; ++t, i += b.tap_step) {
+                DUNNOCK_UNROLL
+                for (Index v = 0; v < group; ++v)
+                    totals[v] = totals[v] + load(pixel(i) + channel + v * lanes) * b.weights[i];
+            }
+            DUNNOCK_UNROLL
+            for (Index v = 0; v < group; ++v) store(out + channel + v * lanes, totals[v]);
+        }
+        along(b.channels - grouped, [&](Index channel, auto part) DUNNOCK_INLINE_LAMBDA {
+            Vec total = 0.0F;
+            for (Index t = 0, i = p * b.output_step; t < b.taps; ++t, i += b.tap_step)
+                total = total + load(pixel(i) + grouped + channel, part) * b.weights[i];
+            store(out + grouped + channel, total, part);
         });
     }
 }
@@ -147,7 +192,7 @@ void blend_plane(const Blend b) {
 #endif
 
 void blend(const Blend& b) {
-    if (b.weights == nullptr) return blend_any(b);
+    if (b.weights == nullptr) return copy_pixels(b);
 #if defined(__AVX512F__)
     if (b.channels == 1 && b.output_step == 1 && b.pixel_pitch == 1 && b.out_pitch == 1) return blend_plane(b);
 #endif
@@ -208,6 +253,7 @@ void look_up(const Lookup& l) {
 
 void add_image(Kernels& kernels) {
     kernels.pool = pool;
+    kernels.halve = halve;
     kernels.blend = blend;
     kernels.look_up = look_up;
 }

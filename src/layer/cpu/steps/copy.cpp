@@ -54,7 +54,10 @@ private:
             break;
         }
         // A box of a few elements does not repay a call, so the longest axis that is left goes around its rows.
-        if (const int around = to.rank - 3; count_of(to, to.rank) / count_of(to, around) < 512) {
+        // But a transpose gains more from an axis that continues its rows.
+        const int around = to.rank - 3;
+        const bool continues = from.last().stride != 1 && to[around].stride == to.last().extent;
+        if (count_of(to, to.rank) / count_of(to, around) < (continues ? 128 : 512)) {
             const auto shorter = [](graph::Axis a, graph::Axis b) { return a.extent < b.extent; };
             const auto axis = static_cast<int>(std::max_element(&to[0], &to[around + 1], shorter) - &to[0]);
             std::swap(from[axis], from[around]), std::swap(to[axis], to[around]);

@@ -174,6 +174,43 @@ private:
     float neutral_;
 };
 
+// One channel under windows of 2x2 that tile it.
+class HalvingStep final : public Step {
+public:
+    static bool suits(const Node& node, const graph::Pool& pool) {
+        const auto tiles = [&](int axis, int side) {
+            for (int first = 0; const graph::PoolSpan& span : pool.spans[axis]) {
+                if (span.begin != first || span.end != first + side) return false;
+                if (pool.kind == graph::PoolKind::mean && span.weight * static_cast<float>(side) != 1) return false;
+                first += side;
+            }
+            return true;
+        };
+        return PlaneStep::suits(node) && tiles(0, 1) && tiles(1, 2) && tiles(2, 2);
+    }
+
+    HalvingStep(const Target& target, const Node& node, graph::PoolKind kind)
+        : Step(target, node, "pool"), kind_(kind) {
+        shares = target.shares_for(2.0 * static_cast<double>(node.inputs[0].count()) / kernels_.lanes);
+    }
+
+    void run(const Frame& frame, int share) const override {
+        const View &in = node_.inputs[0], &out = node_.outputs[0];
+        const Index depth = out[1].extent, height = out[2].extent;
+        const Range all = part_of(count_of(out, 3), share, shares);
+        for (Index plane = all.begin / height; plane * height < all.end; ++plane) {
+            const Index top = std::max<Index>(0, all.begin - plane * height), sample = plane / depth, z = plane % depth;
+            kernels_.halve(
+                kind_, {frame.at(in, sample * in[0].stride + z * in[1].stride + 2 * top * in[2].stride), in[2].stride},
+                {frame.at(out, sample * out[0].stride + z * out[1].stride + top * out[2].stride), out[2].stride},
+                static_cast<int>(std::min(height, all.end - plane * height) - top), out[3].extent);
+        }
+    }
+
+private:
+    graph::PoolKind kind_;
+};
+
 // One channel under windows that are wide enough to fill vectors, each of which is a reduction.
 class WidePoolStep final : public Step {
 public:
@@ -254,6 +291,7 @@ private:
 }  // namespace
 
 void add_steps(const Target& target, const Node& node, const graph::Pool& pool, Steps& steps) {
+    if (HalvingStep::suits(node, pool)) return steps.push_back(std::make_unique<HalvingStep>(target, node, pool.kind));
     const bool wide = widest_window(pool) >= WidePoolStep::narrowest;
     if (wide && is_plane(node.inputs[0])) return steps.push_back(std::make_unique<WidePoolStep>(target, node, pool));
     if (!wide && PlaneStep::suits(node)) return steps.push_back(std::make_unique<PlanePoolStep>(target, node, pool));
