@@ -110,6 +110,14 @@ TEST(Regions, PoolOneBox) {
     expect_refused("PSROIPooling 3=2", {{97, 2, 2}, {4}}, {"98 channels"});
 }
 
+TEST(Regions, ABoxOfOnePixelForEachBinIsCopied) {
+    for (const int side : {5, 7, 11, 14}) {
+        const Mat x = counting({2, side, side});
+        const auto last = static_cast<float>(side - 1);
+        expect_result(format("ROIPooling 0={} 1={}", side, side), {x, vec({0, 0, last, last})}, x);
+    }
+}
+
 // On a ramp the largest of a bin is its last pixel, and the mean is the value at its centre.
 TEST(Regions, PoolLargeBins) {
     const Mat x = counting({3, 30, 40});
@@ -147,6 +155,24 @@ TEST(Detection, SsdKeepsTheBestOfOverlappingBoxesInEachClass) {
     expect_refused("DetectionOutput 0=3", {{8}, {4}, {2, 8}}, {"6 scores", "[4]"});
 }
 
+// The result of keeping all is found without the shortcut for keeping a few.
+TEST(Detection, SsdKeepsTheStartOfWhatItWouldKeepWithoutALimit) {
+    Random random;
+    constexpr int priors = 300, classes = 6;
+    for (int turn = 0; turn < 60; ++turn) {
+        const float side = random.pick({0.02F, 0.3F, 5.0F}), levels = random.pick({50.0F, 3000.0F, 1e6F});
+        Mat boxes = random.mat({priors, 4}, 0, 1), scores = random.mat({classes, priors}, 0, levels);
+        for (int i = 0; i < priors; ++i)
+            boxes.row(i)[2] = boxes.row(i)[0] + side, boxes.row(i)[3] = boxes.row(i)[1] + side;
+        for (float& score : elements(scores)) score = std::round(score) / levels;
+        const std::vector inputs{random.mat({4 * priors}), scores, boxes};
+        const std::string line = format("DetectionOutput 0=-233 1=0.3 2={} 4=0.1", random.pick({-1, 3, 100}));
+        const Mat all = run(model_of(line + " 3=-1", 3), inputs)[0];
+        const int limit = random.integer(1, 30);
+        expect_result(format("{} 3={}", line, limit), inputs, all.row_range(0, std::min(limit, all.h)).clone());
+    }
+}
+
 TEST(Detection, YoloDecodesCells) {
     const Mat cell = mat({7, 1, 1}, {0, 0, 0, 0, 0, 0, std::log(3.0F)});
     expect_result("YoloDetectionOutput 0=2 1=1 -23304=2,0.5,1", {cell}, mat({1, 6}, {2, 0.375F, 0.25F, 0, 0.75F, 1}));
@@ -177,6 +203,14 @@ TEST(Detection, YoloWeighsEveryClassOfACellThatPasses) {
     const float score = 1 / (1 + (classes - 1) * std::exp(-4.0F));
     expect_result(format("YoloDetectionOutput 0={} 1=1 2=0.5 -23304=2,1.0,1.0", classes), {cells},
                   mat({1, 6}, {21, score, 0, 0, 0.5F, 1}));
+}
+
+TEST(Detection, YoloKeepsAScoreJustAboveTheThreshold) {
+    for (int step = 0; step < 100; ++step) {
+        const float gap = 0.03F * static_cast<float>(step), score = 0.5F / (1 + 2 * std::exp(-gap));
+        expect_result(format("YoloDetectionOutput 0=3 1=1 2={} -23304=2,0.5,1", score * 0.9999F),
+                      {mat({8, 1, 1}, {0, 0, 0, 0, 0, 0, -gap, -gap})}, mat({1, 6}, {1, score, 0.25F, 0, 0.75F, 1}));
+    }
 }
 
 TEST(Detection, ProposalMovesTheBestAnchor) {

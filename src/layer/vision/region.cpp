@@ -233,13 +233,22 @@ class RoiAlign final : public RegionPooling {
         const float weight = 1 / static_cast<float>(std::max(samples, 1));
         Bin taps;
         taps.reserve(std::min(2 * std::max(samples, 0), extent));
+        // Neighbouring samples often read the same pixels.
+        const auto add = [&](int pixel, float share) {
+            for (Tap& tap : std::span(taps).last(std::min<std::size_t>(2, taps.size()))) {
+                if (tap.index != pixel) continue;
+                tap.weight += share;
+                return;
+            }
+            taps.push_back({pixel, share});
+        };
         for (int k = 0; k < samples; ++k) {
             const float at = start + (static_cast<float>(k) + 0.5F) * size * weight;
             if (!clamps_bins_ && (at < -1 || at > edge)) continue;
             const float inside = std::clamp(at, 0.0F, edge - 1), t = inside - std::floor(inside);
             const int below = std::min(truncated(inside), extent - 1);
-            taps.push_back({below, (1 - t) * weight});
-            if (below + 1 < extent) taps.push_back({below + 1, t * weight});
+            add(below, (1 - t) * weight);
+            if (below + 1 < extent) add(below + 1, t * weight);
         }
         return taps;
     }

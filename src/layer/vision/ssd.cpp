@@ -134,6 +134,20 @@ class PriorBox final : public Operator {
     }
 };
 
+bool has_ties(const std::vector<Candidate>& sorted) {
+    const auto tied = [](const Candidate& a, const Candidate& b) { return a.score == b.score; };
+    return std::adjacent_find(sorted.begin(), sorted.end(), tied) != sorted.end();
+}
+
+// Judged from a sample. There are more candidates than `count`, which is positive.
+float score_reached_by_about(std::size_t count, const std::vector<Candidate>& candidates) {
+    const std::size_t step = divide_up<std::size_t>(count, 32);
+    std::vector<Candidate> sample;
+    for (std::size_t i = 0; i < candidates.size(); i += step) sample.push_back(candidates[i]);
+    keep_best(sample, count / step);
+    return sample.back().score;
+}
+
 // From offsets, class probabilities and prior boxes, the best boxes of each class but the background.
 class DetectionOutput final : public HostOperator {
     int classes_ = 0;
@@ -206,32 +220,73 @@ class DetectionOutput final : public HostOperator {
         found.resize(passed);
     }
 
-    void forward(std::span<const Mat> in, std::span<Mat> out, const Option& /*opt*/) const override {
-        const int count = static_cast<int>(in[0].total() / 4), classes = mxnet() ? in[1].h : classes_;
+    // Class by class, with the prior's number as the box.
+    std::vector<Candidate> passing(const Mat& scores, int count) const {
+        const int classes = mxnet() ? scores.h : classes_;
         const std::ptrdiff_t class_step = mxnet() ? count : 1, prior_step = mxnet() ? 1 : classes;
         std::vector<int> promising;
         for (int i = 0; i < count && !mxnet(); ++i) {
-            if (any_passes(in[1].row(0) + i * prior_step)) promising.push_back(i);
+            if (any_passes(scores.row(0) + i * prior_step)) promising.push_back(i);
         }
-        std::vector<Rectangle> boxes;
-        std::vector<Candidate> of_class, all;
+        std::vector<Candidate> all;
         for (int label = 1; label < classes; ++label) {
-            const float* scores = in[1].row(0) + label * class_step;
-            if (mxnet()) find_passing(scores, count, promising);
-            of_class.clear();
+            const float* of_class = scores.row(0) + label * class_step;
+            if (mxnet()) find_passing(of_class, count, promising);
+            std::size_t passed = all.size();
+            all.resize(passed + promising.size());
             for (const int i : promising) {
-                if (scores[i * prior_step] > confidence_) of_class.push_back({scores[i * prior_step], i, label});
+                all[passed] = {of_class[i * prior_step], i, label};
+                passed += static_cast<int>(of_class[i * prior_step] > confidence_);
             }
-            keep_best(of_class, class_limit_);
-            for (Candidate& candidate : of_class) {
-                boxes.push_back(decode(in[0], in[2], candidate.box));
-                candidate.box = static_cast<int>(boxes.size()) - 1;
-            }
-            suppress(of_class, boxes, overlap_);
-            all.insert(all.end(), of_class.begin(), of_class.end());
+            all.resize(passed);
         }
-        keep_best(all, limit_);
-        out[0] = detection_rows(all, boxes);
+        return all;
+    }
+
+    struct Survivors {
+        std::vector<Candidate> candidates;
+        std::vector<Rectangle> boxes;
+        bool tied = false;  // whether the order of equal scores in a class may have mattered
+    };
+
+    // What suppression in each class leaves of the candidates from some score up.
+    Survivors survivors(std::span<const Mat> in, const std::vector<Candidate>& all, float least_score) const {
+        Survivors left;
+        std::vector<Candidate> of_class;
+        for (auto next = all.begin(); next != all.end();) {
+            of_class.clear();
+            for (const int label = next->label; next != all.end() && next->label == label; ++next) {
+                if (next->score >= least_score) of_class.push_back(*next);
+            }
+            left.tied |= of_class.size() > class_limit_;
+            keep_best(of_class, class_limit_);
+            left.tied |= has_ties(of_class);
+            for (Candidate& candidate : of_class) {
+                left.boxes.push_back(decode(in[0], in[2], candidate.box));
+                candidate.box = static_cast<int>(left.boxes.size()) - 1;
+            }
+            suppress(of_class, left.boxes, overlap_);
+            left.candidates.insert(left.candidates.end(), of_class.begin(), of_class.end());
+        }
+        return left;
+    }
+
+    void forward(std::span<const Mat> in, std::span<Mat> out, const Option& /*opt*/) const override {
+        const std::vector<Candidate> all = passing(in[1], static_cast<int>(in[0].total() / 4));
+        // No box is suppressed by a worse one, so the best few are tried alone. They settle the result if more than
+        // enough survive and none are tied, since the order of ties depends on all the rest.
+        if (all.size() / 16 > limit_) {
+            Survivors best = survivors(in, all, score_reached_by_about(4 * (limit_ + 1), all));
+            keep_best(best.candidates, limit_ + 1);
+            if (best.candidates.size() > limit_ && !best.tied && !has_ties(best.candidates)) {
+                best.candidates.pop_back();
+                out[0] = detection_rows(best.candidates, best.boxes);
+                return;
+            }
+        }
+        Survivors left = survivors(in, all, -INFINITY);
+        keep_best(left.candidates, limit_);
+        out[0] = detection_rows(left.candidates, left.boxes);
     }
 };
 

@@ -10,18 +10,12 @@ namespace {
 
 float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
 
-// e^x for x up to 0, within 3e-7 and never below 1e-37. Unlike std::exp it vectorises.
-inline float small_exp(float x) {
-    constexpr float rounder = 0x1.8p23F;
-    // Integers clamp without a branch. A NaN stays one.
-    const auto bits = std::bit_cast<std::int32_t>(std::abs(x)), most = std::bit_cast<std::int32_t>(85.0F);
-    const std::int32_t beyond = ((most - bits) & (bits - 0x7f800001)) >> 31;
-    x = -std::bit_cast<float>(bits ^ ((bits ^ most) & beyond));
-    const float shifted = x * std::numbers::log2e_v<float> + rounder, n = shifted - rounder;
-    const float r = x - n * std::numbers::ln2_v<float>;
-    const float square = r * r, high = 0.166676363F * r + 0.499991495F + square * (0.00829031325F * r + 0.0418979392F);
-    const float series = 1 + 0.999999707F * r + square * high;
-    return series * std::bit_cast<float>((std::bit_cast<std::uint32_t>(shifted) + 127) << 23);
+// From 0.93 to 1 times e^x, for x from -80 to 0, and otherwise 0. A float's bits are nearly linear in its logarithm.
+inline float rough_exp(float x) {
+    const float bits = x * (std::numbers::log2e_v<float> * 0x1p23F) + 126.91F * 0x1p23F;
+    const std::int32_t wanted = -static_cast<std::int32_t>(x > -80);  // a mask, as gcc makes a branch of a select
+    return std::bit_cast<float>(
+        static_cast<std::int32_t>(std::bit_cast<float>(std::bit_cast<std::int32_t>(bits) & wanted)));
 }
 
 // The head of YOLOv2 and YOLOv3. Each input is a grid with, for each of its anchors, the channels below.
@@ -59,10 +53,11 @@ protected:
 
     // An anchor's width and height, as shares of the image's.
     virtual std::array<float, 2> anchor_size(const Mat& grid, std::size_t input, std::size_t anchor) const = 0;
-    // Turns the best class logit of each of `count` neighbouring cells into whatever `score` needs of the classes.
-    virtual void weigh_classes(const Prediction& /*cells*/, int /*count*/, float* /*best*/) const {}
-    // Once it is sure to be below the threshold, any value below that will do.
-    virtual float score(float object, float classes) const = 0;
+    // For each of `count` neighbouring cells, a quick estimate: its score is at most its objectness over that.
+    virtual void find_doubts(const Prediction& /*cells*/, int /*count*/, const float* /*best*/,
+                             float* /*doubts*/) const {}
+    // `best` is the largest class logit. Once it is sure to be below the threshold, any value below that will do.
+    virtual float score(const Prediction& cell, float best, float doubt) const = 0;
 
     // Cells whose classes are scanned together, along the rows of the planar input.
     static constexpr int run = 32;
@@ -100,18 +95,18 @@ private:
         const float* planes = &grid[grid.cstep * anchor * (first_class + classes_)];
         const std::array size = anchor_size(grid, input, anchor);
         const auto promising = [&](float logit) { return logit >= least_objectness_; };
-        std::array<float, run> best{};
+        std::array<float, run> best{}, doubts{};
         std::array<int, run> labels{};
         for (std::size_t start = 0; start < grid.cstep; start += run) {
             const int count = static_cast<int>(std::min<std::size_t>(run, grid.cstep - start));
             const float* objects = planes + objectness * grid.cstep + start;
             if (std::none_of(objects, objects + count, promising)) continue;
             scan_classes({planes + start, grid.cstep}, count, best.data(), labels.data());
-            weigh_classes({planes + start, grid.cstep}, count, best.data());
+            find_doubts({planes + start, grid.cstep}, count, best.data(), doubts.data());
             for (int i = 0; i < count; ++i) {
                 if (!promising(objects[i])) continue;
                 const Prediction cell{planes + start + i, grid.cstep};
-                const float confidence = score(objects[i], best[i]);
+                const float confidence = score(cell, best[i], doubts[i]);
                 if (!(confidence >= confidence_)) continue;
                 const int y = (static_cast<int>(start) + i) / grid.w, x = static_cast<int>(start) + i - y * grid.w;
                 candidates.push_back({confidence, static_cast<int>(boxes.size()), labels[i]});
@@ -148,28 +143,22 @@ class YoloV2 final : public Yolo {
                 anchor_sizes_[2 * anchor + 1] / static_cast<float>(grid.h)};
     }
 
-    bool too_unsure(float classes) const { return classes * confidence_ > 1.001F; }
-
-    // The reciprocal of the best class's probability.
-    void weigh_classes(const Prediction& cells, int count, float* best) const override {
-        std::array<float, run> sums{};
-        // Sums only grow, so the work ends once no cell can reach the threshold.
-        const auto any_can_pass = [&] {
-            for (int i = 0; i < count; ++i) {
-                if (cells.first[objectness * cells.step + i] >= least_objectness_ && !too_unsure(sums[i])) return true;
-            }
-            return false;
-        };
-        for (int k = 0; k < classes_ && (k % 8 != 7 || any_can_pass()); ++k) {
+    void find_doubts(const Prediction& cells, int count, const float* best, float* doubts) const override {
+        std::fill_n(doubts, count, 0.0F);
+        for (int k = 0; k < classes_; ++k) {
             const float* logits = cells.first + (first_class + k) * cells.step;
 #pragma omp simd
-            for (int i = 0; i < count; ++i) sums[i] += small_exp(logits[i] - best[i]);
+            for (int i = 0; i < count; ++i) doubts[i] += rough_exp(logits[i] - best[i]);
         }
-        std::copy_n(sums.begin(), count, best);
     }
 
-    float score(float object, float classes) const override {
-        return too_unsure(classes) ? 0 : sigmoid(object) / classes;
+    float score(const Prediction& cell, float best, float doubt) const override {
+        const float least_object = 0.999F * doubt * confidence_;
+        const float object = least_object > 1 ? 0 : sigmoid(cell[objectness]);
+        if (object < least_object) return 0;
+        float sum = 0;
+        for (int k = 0; k < classes_; ++k) sum += std::exp(cell[first_class + k] - best);
+        return object / sum;
     }
 };
 
@@ -199,8 +188,8 @@ class YoloV3 final : public Yolo {
     }
 
     // This is not the product of the two sigmoids, but published thresholds were chosen with it.
-    float score(float object, float best_class) const override {
-        return 1 / (1 + std::exp(-object) * (1 + std::exp(-best_class)));
+    float score(const Prediction& cell, float best, float /*doubt*/) const override {
+        return 1 / (1 + std::exp(-cell[objectness]) * (1 + std::exp(-best)));
     }
 };
 
