@@ -38,15 +38,17 @@ protected:
 TEST_P(CpuBlocking, Float16Weights) { check_convolution(DataType::float16); }
 TEST_P(CpuBlocking, Int8) { check_convolution(DataType::int8); }
 
-INSTANTIATE_TEST_SUITE_P(Convolutions, CpuBlocking,
-                         testing::Values(Layout{3, 70, 150, 24, 3, 2}, Layout{3, 9, 900, 8, 7, 2},
-                                         Layout{40, 45, 38, 40, 3}, Layout{144, 9, 10, 144, 3},
-                                         Layout{200, 5, 5, 210, 3}, Layout{64, 14, 14, 96, 3, 1, 2},
-                                         Layout{24, 40, 41, 144, 1}, Layout{600, 11, 11, 420, 1},
-                                         Layout{2000, 1, 1, 300, 1}, Layout{203, 1, 1, 203, 1},
-                                         Layout{72, 30, 31, 40, 1, 2}, Layout{20, 33, 33, 20, 3, 1, 1, 30},
-                                         Layout{58, 40, 160, 58, 3, 1, 58}, Layout{240, 19, 19, 240, 5, 2, 240},
-                                         Layout{48, 20, 20, 48, 3, 2, 6}, Layout{48, 13, 14, 64, 5, 1, 2}));
+INSTANTIATE_TEST_SUITE_P(
+    Convolutions, CpuBlocking,
+    testing::Values(Layout{3, 70, 150, 24, 3, 2}, Layout{3, 9, 900, 8, 7, 2}, Layout{40, 45, 38, 40, 3},
+                    Layout{144, 9, 10, 144, 3}, Layout{200, 5, 5, 210, 3}, Layout{64, 14, 14, 96, 3, 1, 2},
+                    Layout{24, 40, 41, 144, 1}, Layout{600, 11, 11, 420, 1}, Layout{2000, 1, 1, 300, 1},
+                    Layout{203, 1, 1, 203, 1}, Layout{72, 30, 31, 40, 1, 2}, Layout{20, 33, 33, 20, 3, 1, 1, 30},
+                    Layout{58, 40, 160, 58, 3, 1, 58}, Layout{240, 19, 19, 240, 5, 2, 240},
+                    Layout{48, 20, 20, 48, 3, 2, 6}, Layout{48, 13, 14, 64, 5, 1, 2}, Layout{40, 20, 21, 20, 3, 2, 20},
+                    Layout{9, 20, 21, 27, 3, 1, 9}, Layout{36, 9, 11, 36, 5, 1, 18}, Layout{1, 37, 150, 1, 3},
+                    Layout{3, 30, 71, 1, 5, 2}, Layout{2, 30, 71, 1, 3, 3}, Layout{37, 19, 23, 1, 3},
+                    Layout{64, 19, 23, 1, 1}));
 
 // Operands that bfloat16 holds exactly give float32's result. Others are within its rounding.
 TEST(CpuBfloat16, RoundsOnlyTheOperandsOfProducts) {

@@ -9,6 +9,7 @@
 #include "layer/cpu/steps/operand.h"
 #include "layer/cpu/steps/rotation.h"
 #include "layer/cpu/team.h"
+#include "layer/cpu/thin_groups.h"
 #include "layer/cpu/tiers.h"
 #include "layer/cpu/weight_cache.h"
 
@@ -123,6 +124,7 @@ public:
         // For a query or two, as in decoding, packing the keys would cost more than using them.
         graph::fuse_attention(graph, INT_MAX, 3);
         graph::finish_in_place(graph);
+        spread_thin_groups(graph, weights_);
         const Target target = target_for(option);
         if (target.halves == nullptr || !target.halves->is_stored) return;
         graph::narrow_storage(graph, target.halves->type,

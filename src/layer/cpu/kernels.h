@@ -54,7 +54,7 @@ struct Gemm {
     int columns;
     const std::int32_t* start = nullptr;      // by column in whole panels, -code_offset times the sum of its weights
     const std::byte* next_weights = nullptr;  // to fetch during the last columns, laid out as `weights`
-    bool paired_steps = false;  // the depth is even, and each odd step follows the one before it in memory
+    int dense_steps = 1;  // the steps come in runs of this many, each following the one before it in memory
     std::byte* spare_panel =
         nullptr;  // 64 bytes a step, to lay each panel out anew; null for few rows, except of halves
     Epilogue epilogue;
@@ -240,6 +240,8 @@ struct Kernels {
     int code_bytes, code_offset;  // gemm_int8 takes each input's code plus this offset, in a cell of this size
 
     void (*gemm)(const Gemm& gemm);
+    // For one column, whose weights are [depth] floats. Of the epilogue it does only the scale and the bias.
+    void (*gemm_column)(const Gemm& gemm);
     void (*gemm_int8)(const Gemm& gemm);
     // A step is two int16. In place of an epilogue it stores the wrapped int32 sums, in whole vectors.
     void (*gemm_int16)(const Gemm& gemm);

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <vector>
 
+#include "core/convert.h"
+
 namespace dunnock::cpu {
 
 Weights weights_kind(const Filter& filter) {
@@ -82,6 +84,24 @@ const std::byte* WeightCache::paired_taps(const FilterPtr& filter, const HalfPro
         }
     };
     return derived(filter, Form::paired_taps, rows * divide_up(width, 2) * inputs * pair_bytes, fill);
+}
+
+const std::byte* WeightCache::column(const FilterPtr& filter) {
+    return derived(filter, Form::column, filter->steps() * sizeof(float), [&](std::byte* memory) {
+        kernels_.widen(filter->type(), {filter->panel(0), 0, panel_width}, {reinterpret_cast<float*>(memory), 0}, 1,
+                       filter->steps());
+    });
+}
+
+FilterPtr WeightCache::depthwise(const FilterPtr& filter) {
+    const std::lock_guard lock(mutex_);
+    FilterPtr& entry = depthwise_[filter];
+    if (entry) return entry;
+    const int outputs = filter->shape().outputs, taps = filter->shape().row_length();
+    Mat rows = allocate({outputs, taps});
+    for (int output = 0; output < outputs; ++output)
+        filter->read_row(output, {rows.row(output), static_cast<std::size_t>(taps)});
+    return entry = Filter::of({outputs, 1, taps, outputs}, converted(rows, filter->type()));
 }
 
 const std::byte* WeightCache::winograd(const FilterPtr& filter, const WinogradForm& form, int size, Index depth,

@@ -22,6 +22,10 @@ public:
     // The same with each step of two taps in a row of `width`, not two inputs. The last pair of an odd row starts a tap
     // early, with a zero.
     const std::byte* paired_taps(const FilterPtr& filter, const HalfProducts& products, int width);
+    // The floats of a filter's first output, by step.
+    const std::byte* column(const FilterPtr& filter);
+    // The filter with each output's inputs counted among its taps.
+    FilterPtr depthwise(const FilterPtr& filter);
     // [panel][position][depth][16] cells of 32 bits. With `products` they are rounded for those.
     const std::byte* winograd(const FilterPtr& filter, const WinogradForm& form, int size, Index depth,
                               const HalfProducts* products);
@@ -29,7 +33,17 @@ public:
     std::int64_t largest_sum(const FilterPtr& filter);
 
 private:
-    enum class Form { starts, largest_sum, float16, bfloat16, paired_taps, winograd4, winograd6, rounded_winograd };
+    enum class Form {
+        starts,
+        largest_sum,
+        float16,
+        bfloat16,
+        paired_taps,
+        column,
+        winograd4,
+        winograd6,
+        rounded_winograd
+    };
 
     template <typename Fill>
     const std::byte* derived(const FilterPtr& filter, Form form, std::size_t bytes, Fill fill);
@@ -37,6 +51,7 @@ private:
     const Kernels& kernels_;
     std::mutex mutex_;
     std::map<std::pair<FilterPtr, Form>, Bytes> entries_;
+    std::map<FilterPtr, FilterPtr> depthwise_;
 };
 
 }  // namespace dunnock::cpu

@@ -43,7 +43,8 @@ void gemm_by_panels(const Gemm& g) {
     }
 }
 
-// SMMLA and BFMMLA multiply two rows by two columns over two steps. They need `paired_steps` and the spare panel.
+// SMMLA and BFMMLA multiply two rows by two columns over two steps. They need an even `dense_steps` and the spare
+// panel.
 template <typename Format>
 struct MatrixTile {
     using Input = typename Format::Input;

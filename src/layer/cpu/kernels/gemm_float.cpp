@@ -64,7 +64,7 @@ void gemm_of(const Gemm& g) {
     if constexpr (lanes == panel_width) {
         const int halves = (g.columns + 7) / 8;
         // Wider products lose too little to a half-empty vector, and one whole vector alone is bound by its loads.
-        if (g.paired_steps && g.depth >= 8 && g.row_count >= 4 &&
+        if (g.dense_steps % 2 == 0 && g.depth >= 8 && g.row_count >= 4 &&
             (halves <= 3 || halves == 7 || halves == 9 || halves == 11)) {
             const int paired = least(halves, 3);
             end = (halves - paired) * 8;

@@ -23,8 +23,8 @@ struct Int8Matrices {
 
 void add_gemm_int8(Kernels& kernels) {
     kernels.gemm_int8 = [](const Gemm& g) {
-        g.paired_steps&& g.spare_panel != nullptr ? gemm_by_panels<MatrixTile<Int8Matrices>>(g)
-                                                  : neon_dot::gemm_int8(g);
+        g.dense_steps % 2 == 0 && g.spare_panel != nullptr ? gemm_by_panels<MatrixTile<Int8Matrices>>(g)
+                                                           : neon_dot::gemm_int8(g);
     };
 }
 

@@ -343,6 +343,7 @@ void add_gemm(Kernels& kernels);
 void add_gemm_int8(Kernels& kernels);
 void add_gemm_bf16(Kernels& kernels);
 void add_gemm_fp16(Kernels& kernels);
+void add_gemm_column(Kernels& kernels);
 void add_gemv(Kernels& kernels);
 void add_blocks(Kernels& kernels);
 void add_depthwise(Kernels& kernels);

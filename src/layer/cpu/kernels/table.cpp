@@ -5,6 +5,7 @@ namespace dunnock::cpu::DUNNOCK_TIER {
 void add_all(Kernels& kernels) {
     add_gemm(kernels);
     add_gemm_int8(kernels);
+    add_gemm_column(kernels);
     add_gemv(kernels);
     add_blocks(kernels);
     add_depthwise(kernels);

@@ -14,6 +14,7 @@ Index pixels_of(const Node& node) { return count_of(node.outputs[0], 4); }
 Index chunk_pixels(const Filter& filter, const Operand& operand) {
     constexpr Index tile_multiple = 24;
     const FilterShape& shape = filter.shape();
+    if (operand.one_column) return std::max(2048 / shape.inputs, 192);
     if (filter.bytes() <= 384 << 10 && filter.block_bits() == 0) {
         return std::clamp<Index>(6144 / shape.outputs / tile_multiple, 2, 8) * tile_multiple;
     }
@@ -32,16 +33,14 @@ public:
           depth_(operand.depth),
           step_cells_(operand.step_cells),
           pairs_taps_(operand.pairs_taps),
-          weights_(pairs_taps_ ? target.weights.paired_taps(conv.filter, *target.halves, conv.windows[2].kernel)
-                   : kind_ == Weights::halves ? target.weights.halves(conv.filter, *target.halves)
-                                              : filter_.panel(0)),
+          weights_(operand.weights(target, conv)),
           panel_bytes_(kind_ == Weights::halves ? Index{depth_} * panel_width * 4
                                                 : static_cast<Index>(filter_.panel_bytes())),
           grid_(target.shares_for(operand.cycles), pixels_of(node), 20, filter_.panels()),
           chunk_pixels_(std::min(chunk_pixels(filter_, operand), divide_up(pixels_of(node), grid_.row_parts))),
           chunk_panels_(
               filter_.block_bits() != 0 ? 4 : std::max<Index>(1, 12288 / (chunk_pixels_ * 12 * panel_width)) * 12),
-          finisher_(kernels_, node, 1),
+          finisher_(kernels_, node, 1, !operand.one_column),
           stager_(kernels_, node, operand.cell, chunk_pixels_) {
         shares = grid_.shares();
         rows = conv_rows(node, operand.cycles, 40);
@@ -124,7 +123,7 @@ private:
                   .columns = run.columns,
                   .start = starts_ != nullptr ? starts_ + Index{run.panel} * panel_width : nullptr,
                   .next_weights = next_panel < panels.end ? weights_ + next_panel * panel_bytes_ : nullptr,
-                  .paired_steps = stager_.channel_step() == 1 && !pairs_taps_ && depth_ / filter_.shape().taps % 2 == 0,
+                  .dense_steps = stager_.channel_step() == 1 && !pairs_taps_ ? depth_ / filter_.shape().taps : 1,
                   .spare_panel = has_spare_panel(pixels.size()) ? frame.scratch<std::byte>(share, spare_at_) : nullptr,
                   .epilogue = place.epilogue};
         if (filter_.block_bits() != 0) {

@@ -10,7 +10,7 @@ namespace dunnock::cpu {
 using graph::Link;
 using graph::Op;
 
-Finisher::Finisher(const Kernels& kernels, const Node& node, int first_operand)
+Finisher::Finisher(const Kernels& kernels, const Node& node, int first_operand, bool kernel_takes_links)
     : kernels_(kernels), node_(node), first_operand_(first_operand), rest_(node.chain), rows_{node.outputs[0]} {
     rows_.insert(rows_.end(), node.inputs.begin() + first_operand, node.inputs.end());
     for (View& view : rows_) view[view.rank - 1].extent = 1;
@@ -21,7 +21,9 @@ Finisher::Finisher(const Kernels& kernels, const Node& node, int first_operand)
         epilogue_.bias = static_cast<const float*>(conv->bias.data);
         epilogue_.out_line_pitch = node.outputs[0][2].stride;
     }
-    if (std::any_of(rest_.begin(), rest_.end(), [](const Link& link) { return link.operand == Link::start; })) return;
+    if (!kernel_takes_links ||
+        std::any_of(rest_.begin(), rest_.end(), [](const Link& link) { return link.operand == Link::start; }))
+        return;
     const auto next_is = [&](Op op) { return !rest_.empty() && rest_[0].function.op == op; };
     const auto take = [&] { return std::exchange(rest_, rest_.subspan(1))[0]; };
 

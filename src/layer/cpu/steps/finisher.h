@@ -26,7 +26,7 @@ public:
     };
 
     // `first_operand` is the node's first input that belongs to its chain.
-    Finisher(const Kernels& kernels, const Node& node, int first_operand);
+    Finisher(const Kernels& kernels, const Node& node, int first_operand, bool kernel_takes_links = true);
 
     // Rows are evenly spaced, in the output and in each operand, within every run of this many.
     Index period() const { return rows_[0].last().extent; }

@@ -46,10 +46,18 @@ Operand::Operand(const Target& target, const Node& node) : gemm(target.kernels.g
         name = fp16 ? "conv fp16" : "conv bf16", cell = fp16 ? Stager::Cell::float16 : Stager::Cell::bfloat16;
         kind = Weights::halves, gemm = target.halves->gemm;
         step_cells = 2, depth = pairs_taps ? depth / taps * divide_up(taps, 2) : depth / 2;
+    } else if (shape.outputs == 1 && filter.block_bits() == 0) {
+        one_column = true, gemm = target.kernels.gemm_column, step_time = 4.0 / target.kernels.lanes;
     }
     const double per_pixel = product_vectors(target.kernels, shape) * (depth * step_time / 2 + 2);
     cycles = std::max(static_cast<double>(count_of(node.outputs[0], 4)) * per_pixel,
                       static_cast<double>(filter.bytes()) / 24);
+}
+
+const std::byte* Operand::weights(const Target& target, const graph::Conv& conv) const {
+    if (one_column) return target.weights.column(conv.filter);
+    if (pairs_taps) return target.weights.paired_taps(conv.filter, *target.halves, conv.windows[2].kernel);
+    return kind == Weights::halves ? target.weights.halves(conv.filter, *target.halves) : conv.filter->panel(0);
 }
 
 graph::Narrowing narrowing(const Target& target, const Node& node, int input) {

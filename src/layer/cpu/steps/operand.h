@@ -17,10 +17,13 @@ struct Operand {
     int step_cells = 1;  // how many inputs a step takes
     // A step takes neighbouring channels, unless the image is planar: then it takes neighbouring taps of one channel.
     bool pairs_taps = false;
+    bool one_column = false;
     int depth;  // in steps
     double cycles;
 
     Operand(const Target& target, const Node& node);
+
+    const std::byte* weights(const Target& target, const graph::Conv& conv) const;
 };
 
 // A tensor is stored as the target's `halves` if all its readers would round it anyway.

@@ -212,7 +212,7 @@ private:
                   .weights = nullptr,
                   .panel_bytes = (scheme_.keeps_weights ? positions : 1) * position_bytes,
                   .columns = run.columns,
-                  .paired_steps = scheme_.depth % 2 == 0,
+                  .dense_steps = static_cast<int>(scheme_.depth),
                   .epilogue = {.out_pitch = run_panels_ * panel_width}};
         const Index next_bytes =
             std::min(panels, filter_.panels() - next_panel) * static_cast<Index>(filter_.panel_bytes());

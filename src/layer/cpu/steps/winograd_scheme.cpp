@@ -48,8 +48,8 @@ WinogradScheme scheme_of(const Kernels& kernels, const Node& node, int side, con
     const double out_vectors = static_cast<double>(shape.groups) * divide_up(shape.group_outputs(), kernels.lanes);
     const double products =
         s.input_bytes == 4 ? product_vectors(kernels, shape) : out_vectors * (int8 ? kernels.int16_step_time : 1);
-    const double per_tile = products * depth / 2 + out_vectors * 2 + (in_vectors + out_vectors) * (int8 ? 4 : 3);
-    const double per_weight = s.keeps_weights ? 1.5 : s.in_registers ? 1 : int8 ? 4 : 3;
+    const double per_tile = products * depth / 2 + out_vectors * 2 + (in_vectors + out_vectors) * (int8 ? 4.5 : 3);
+    const double per_weight = s.keeps_weights ? 1.5 : s.in_registers ? 1 : int8 ? 6 : 3;
     s.cycles = s.size * s.size *
                (static_cast<double>(s.tiles) * per_tile + out_vectors * depth * per_weight + 100.0 * shape.groups);
     return s;
