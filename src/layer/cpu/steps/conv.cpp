@@ -10,13 +10,17 @@ namespace {
 Index pixels_of(const Node& node) { return count_of(node.outputs[0], 4); }
 
 // Pixels go through all the weights in chunks. Weights that stay in the second-level cache allow chunks whose results
-// stay in the first. Larger ones must be read as few times as the input's place in the cache allows.
-Index chunk_pixels(const Filter& filter, const Operand& operand) {
+// stay in the first, which matters if a chain follows. Larger ones must be read as few times as the input's place in
+// the cache allows.
+Index chunk_pixels(const Filter& filter, const Operand& operand, const Finisher& finisher) {
     constexpr Index tile_multiple = 24;
     const FilterShape& shape = filter.shape();
     if (operand.one_column) return std::max(2048 / shape.inputs, 192);
     if (filter.bytes() <= 384 << 10 && filter.block_bits() == 0) {
-        return std::clamp<Index>(6144 / shape.outputs / tile_multiple, 2, 8) * tile_multiple;
+        const Index multiples = std::clamp<Index>(6144 / shape.outputs / tile_multiple, 2, 8);
+        const Index unchained =
+            std::min<Index>(32, 24576 / std::max(shape.outputs, shape.inputs * shape.groups) / tile_multiple);
+        return std::max(multiples, finisher.done_in_registers() ? unchained : 0) * tile_multiple;
     }
     return std::clamp<Index>((96 << 10) / divide_up(operand.depth, shape.taps) / shape.groups, 100, 1024);
 }
@@ -37,10 +41,11 @@ public:
           panel_bytes_(kind_ == Weights::halves ? Index{depth_} * panel_width * 4
                                                 : static_cast<Index>(filter_.panel_bytes())),
           grid_(target.shares_for(operand.cycles), pixels_of(node), 20, filter_.panels()),
-          chunk_pixels_(std::min(chunk_pixels(filter_, operand), divide_up(pixels_of(node), grid_.row_parts))),
+          finisher_(kernels_, node, 1, !operand.one_column),
+          chunk_pixels_(
+              std::min(chunk_pixels(filter_, operand, finisher_), divide_up(pixels_of(node), grid_.row_parts))),
           chunk_panels_(
               filter_.block_bits() != 0 ? 4 : std::max<Index>(1, 12288 / (chunk_pixels_ * 12 * panel_width)) * 12),
-          finisher_(kernels_, node, 1, !operand.one_column),
           stager_(kernels_, node, operand.cell, chunk_pixels_) {
         shares = grid_.shares();
         rows = conv_rows(node, operand.cycles, 40);
@@ -162,8 +167,8 @@ private:
     const std::byte* weights_;
     Index panel_bytes_;
     Grid grid_;
-    Index chunk_pixels_, chunk_panels_;
     Finisher finisher_;
+    Index chunk_pixels_, chunk_panels_;
     Stager stager_;
     const std::int32_t* starts_ = nullptr;
     std::size_t steps_at_, rows_at_, staged_at_, temporary_at_, spare_at_, expanded_at_;
