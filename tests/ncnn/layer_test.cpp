@@ -211,4 +211,7 @@ TEST(NcnnLayer, ABuiltinOneRunsAlone) {
     std::vector<ncnn::Mat> sums(1);
     ASSERT_EQ(add->load_param(ncnn::ParamDict()) || add->forward({first, last}, sums, opt), 0);
     EXPECT_EQ(values(sums[0]), (Floats{30, 32}));
+    sums[0] = whole.channel_range(1, 1);
+    ASSERT_EQ(add->forward({first, last}, sums, opt), 0);
+    EXPECT_EQ(values(whole), (Floats{10, 11, 30, 32, 20, 21}));
 }

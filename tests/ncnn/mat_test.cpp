@@ -129,3 +129,33 @@ TEST(NcnnMat, PixelsAndBorders) {
     ncnn::copy_make_border(whole.channel(0), padded, 0, 0, 1, 0, ncnn::BORDER_CONSTANT, 114.F, ncnn::Option());
     EXPECT_EQ(values(padded), (Floats{114, 3, 6, 114, 9, 12}));
 }
+
+TEST(NcnnMat, BordersAndCastsFillAViewThatFits) {
+    Mat whole = counting(Mat(2, 4)), part = whole.row_range(0, 1);
+    ncnn::copy_make_border(counting(Mat(1, 1)), part, 0, 0, 1, 0, ncnn::BORDER_CONSTANT, 9.F);
+    EXPECT_EQ(part.data, whole.data);
+    part = whole.row_range(1, 1);
+    copy_cut_border(counting(Mat(7, 1)), part, 0, 0, 5, 0, ncnn::Option());
+    unsigned short halves[2] = {};
+    Mat narrow(2, 1, halves, size_t{2});
+    ncnn::cast_float32_to_bfloat16(part, narrow);
+    EXPECT_EQ(halves[1], ncnn::float32_to_bfloat16(6));
+    EXPECT_EQ(narrow.type, dunnock::DataType::bfloat16);
+    part = whole.row_range(2, 1);
+    ncnn::cast_bfloat16_to_float32(narrow, part);
+    EXPECT_EQ(values(whole), (Floats{9, 0, 5, 6, 5, 6, 6, 7}));
+}
+
+TEST(NcnnMat, OtherResultsLeaveAViewsMemoryAlone) {
+    const Log log;
+    const Mat whole = counting(Mat(2, 2));
+    Mat part = whole.row_range(0, 1);
+    ncnn::copy_cut_border(whole.row_range(1, 1), part, 0, 0, 0, 0);
+    EXPECT_EQ(part.data, whole.row(1));
+    ncnn::copy_make_border(part, part, 0, 0, 1, 0, ncnn::BORDER_CONSTANT, 9.F);
+    EXPECT_EQ(values(part), (Floats{9, 2, 3}));
+    part = whole.row_range(0, 1);
+    ncnn::copy_cut_border(whole, part, 5, 0, 0, 0);
+    EXPECT_TRUE(part.empty());
+    EXPECT_EQ(values(whole), (Floats{0, 1, 2, 3}));
+}

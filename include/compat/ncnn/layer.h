@@ -1,7 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <tuple>
+#include <utility>
 
 #include "dunnock/layer.h"
 #include "dunnock/status.h"
@@ -113,20 +113,15 @@ public:
     int forward(const Mat& in, Mat& out, const Option& opt) const override {
         Mat result;
         const int code = layer_.forward(in, result, opt);
-        if (code != 0) return code;
-        // Apps pass a view as the output, and read the result from the Mat that it is a view of.
-        const bool is_view = out.refcount == nullptr && !out.empty();
-        if (is_view && layout_of(out) == layout_of(result)) {
-            memcpy(out.data, result.data, result.nstep * result.n * result.elemsize);
-        } else {
-            out = std::move(result);
-        }
+        if (code == 0) fill_view(std::exchange(out, std::move(result)), out);
         return code;
     }
     int forward(const std::vector<Mat>& in, std::vector<Mat>& out, const Option& opt) const override {
         std::vector<dunnock::Mat> results(out.size());
         const int code = layer_.forward(std::vector<dunnock::Mat>(in.begin(), in.end()), results, opt);
-        if (code == 0) out.assign(results.begin(), results.end());
+        if (code != 0) return code;
+        out.resize(results.size());
+        for (size_t i = 0; i < out.size(); ++i) fill_view(std::exchange(out[i], std::move(results[i])), out[i]);
         return code;
     }
     int forward_inplace(Mat& blob, const Option& opt) const override { return layer_.forward_inplace(blob, opt); }
@@ -138,10 +133,6 @@ public:
     }
 
 private:
-    static std::tuple<int, int, int, int, int, int, size_t, size_t> layout_of(const Mat& mat) {
-        return {mat.dims, mat.w, mat.h, mat.d, mat.c, mat.n, mat.cstep, mat.elemsize};
-    }
-
     dunnock::Layer& layer_;
     std::unique_ptr<dunnock::Layer> owned_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -258,5 +259,52 @@ using dunnock::BorderType, dunnock::BORDER_CONSTANT, dunnock::BORDER_REPLICATE, 
     dunnock::bfloat16_to_float32, dunnock::float16_to_float8, dunnock::float8_to_float16, dunnock::float16_to_bfloat8,
     dunnock::bfloat8_to_float16;
 // clang-format on
+
+namespace dunnock_detail {
+
+// Apps pass a view as an output, and read the result from the Mat that it is a view of. `before` is what `out` was.
+inline void fill_view(const Mat& before, Mat& out) {
+    const auto layout_of = [](const Mat& mat) {
+        return std::tie(mat.dims, mat.w, mat.h, mat.d, mat.c, mat.n, mat.cstep, mat.elemsize, mat.elempack);
+    };
+    if (before.refcount != nullptr || before.empty() || layout_of(before) != layout_of(out)) return;
+    memcpy(before.data, out.data, out.nstep * out.n * out.elemsize);
+    const dunnock::DataType element = out.type;
+    out = before;
+    out.type = element;
+}
+
+}  // namespace dunnock_detail
+
+// These fill a view, as ncnn's do, unless the result is the source itself. The arguments after the second are the
+// parameters that follow `dst`.
+#define DUNNOCK_FILLS_VIEWS(function, ARGUMENTS, ...)                           \
+    inline void function(const dunnock::Mat& src, Mat& dst, __VA_ARGS__ = {}) { \
+        const Mat before = dst;                                                 \
+        const void* source = src.data;                                          \
+        dunnock::function ARGUMENTS;                                            \
+        if (dst.data != source) dunnock_detail::fill_view(before, dst);         \
+    }
+DUNNOCK_FILLS_VIEWS(copy_make_border, (src, dst, top, bottom, left, right, type, v, opt), int top, int bottom, int left,
+                    int right, int type, float v, const dunnock::Option& opt)
+DUNNOCK_FILLS_VIEWS(copy_make_border_3d, (src, dst, top, bottom, left, right, front, behind, type, v, opt), int top,
+                    int bottom, int left, int right, int front, int behind, int type, float v,
+                    const dunnock::Option& opt)
+DUNNOCK_FILLS_VIEWS(copy_cut_border, (src, dst, top, bottom, left, right, opt), int top, int bottom, int left,
+                    int right, const dunnock::Option& opt)
+DUNNOCK_FILLS_VIEWS(copy_cut_border_3d, (src, dst, top, bottom, left, right, front, behind, opt), int top, int bottom,
+                    int left, int right, int front, int behind, const dunnock::Option& opt)
+DUNNOCK_FILLS_VIEWS(cast_float32_to_float16, (src, dst, opt), const dunnock::Option& opt)
+DUNNOCK_FILLS_VIEWS(cast_float16_to_float32, (src, dst, opt), const dunnock::Option& opt)
+DUNNOCK_FILLS_VIEWS(cast_int8_to_float32, (src, dst, opt), const dunnock::Option& opt)
+DUNNOCK_FILLS_VIEWS(cast_float32_to_bfloat16, (src, dst, opt), const dunnock::Option& opt)
+DUNNOCK_FILLS_VIEWS(cast_bfloat16_to_float32, (src, dst, opt), const dunnock::Option& opt)
+DUNNOCK_FILLS_VIEWS(quantize_to_int8, (src, dst, scales, opt), const dunnock::Mat& scales, const dunnock::Option& opt)
+DUNNOCK_FILLS_VIEWS(dequantize_from_int32, (src, dst, scales, bias, opt), const dunnock::Mat& scales,
+                    const dunnock::Mat& bias, const dunnock::Option& opt)
+DUNNOCK_FILLS_VIEWS(requantize_from_int32_to_int8, (src, dst, scales_in, scales_out, bias, activation, params, opt),
+                    const dunnock::Mat& scales_in, const dunnock::Mat& scales_out, const dunnock::Mat& bias,
+                    int activation, const dunnock::Mat& params, const dunnock::Option& opt)
+#undef DUNNOCK_FILLS_VIEWS
 
 }  // namespace ncnn
