@@ -103,6 +103,29 @@ public class NetTest {
     }
 
     @Test
+    public void aResultLeavesAloneWhatALaterOneMayRead() {
+        String graph = graph("Input in 0 1 state", "BinaryOp add 1 1 state next 0=0 1=1 2=10.0",
+                "BinaryOp multiply 1 1 state y 0=2 1=1 2=3.0");
+        ByteBuffer memory = direct(words(0f, 0f, 1f, 2f, 0f, 0f));
+        Tensor state = Tensor.wrap((ByteBuffer) memory.position(8), 2);
+        try (Net net = load(graph)) {
+            for (int first = 0; first <= 4; first++) {
+                Tensor reuse = Tensor.wrap((ByteBuffer) memory.position(4 * first), 2);
+                try (Extractor extractor = net.createExtractor()) {
+                    Tensor next = extractor.input("state", state).extract("next", reuse);
+                    assertArrayEquals(new float[] {11, 12}, next.toArray(), 0);
+                    assertArrayEquals(new float[] {3, 6}, extractor.extract("y").toArray(), 0);
+                    assertEquals(first == 0 || first == 4, next == reuse);
+                }
+            }
+        }
+        try (Net net = load(GRAPH, WEIGHTS)) {
+            assertSame(state, net.run(state, state));
+            assertArrayEquals(PRODUCT, state.toArray(), 0);
+        }
+    }
+
+    @Test
     public void namesPathsAndMessagesNeedNotBeAscii() throws IOException {
         File graph = folder.newFile(NOT_ASCII + ".param");
         File weights = folder.newFile(NOT_ASCII + ".bin");

@@ -35,9 +35,15 @@ public final class Extractor implements AutoCloseable {
 
     /**
      * As {@link #extract(String)}, but overwrites the memory of {@code reuse} if the result fits there, which spares a
-     * loop its allocations. Use the tensor that is returned. {@code reuse} may be null.
+     * loop its allocations. Memory that this Extractor was fed is left alone, since a later call may read it. Use the
+     * tensor that is returned. {@code reuse} may be null.
      */
     public synchronized Tensor extract(String name, Tensor reuse) {
+        return extractLast(name, reuse != null && wasFed(reuse) ? null : reuse);
+    }
+
+    /** For the last call before closing, which may overwrite an input. */
+    synchronized Tensor extractLast(String name, Tensor reuse) {
         int[] layout = new int[Tensor.LAYOUT_LENGTH];
         Native.extract(open(), Native.utf8(name, "name"), layout, inputs);
         Tensor result = Tensor.reusing(reuse, layout);
@@ -50,6 +56,13 @@ public final class Extractor implements AutoCloseable {
         if (handle != 0) Native.destroyExtractor(handle);
         handle = 0;
         inputs.clear();
+    }
+
+    private boolean wasFed(Tensor memory) {
+        for (Tensor input : inputs.values()) {
+            if (input != null && input.overlaps(memory)) return true;
+        }
+        return false;
     }
 
     private long open() {

@@ -72,14 +72,14 @@ public final class Net implements AutoCloseable {
         return run(input, null);
     }
 
-    /** As {@link #run(Tensor)}, with {@code reuse} as in {@link Extractor#extract(String, Tensor)}. */
+    /** With {@code reuse} as in {@link Extractor#extract(String, Tensor)}, except that it may be the input. */
     public Tensor run(Tensor input, Tensor reuse) {
         if (inputNames.size() != 1 || outputNames.size() != 1) {
             throw new IllegalStateException("run needs one input and one output, but the model has " + inputNames
                     + " and " + outputNames + "; use createExtractor");
         }
         try (Extractor extractor = createExtractor()) {
-            return extractor.input(inputNames.get(0), input).extract(outputNames.get(0), reuse);
+            return extractor.input(inputNames.get(0), input).extractLast(outputNames.get(0), reuse);
         }
     }
 

@@ -101,6 +101,11 @@ public final class Tensor {
         return "Tensor" + Arrays.toString(shape()) + (batch() > 1 ? " x " + batch() : "");
     }
 
+    boolean overlaps(Tensor other) {
+        long offset = Native.address(other.data) - Native.address(data);
+        return offset < data.capacity() && -offset < other.data.capacity();
+    }
+
     /** A tensor in the memory of {@code old}, if it has one that will do. */
     static Tensor reusing(Tensor old, int[] layout) {
         int bytes = bytesOf(layout);
