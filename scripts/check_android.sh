@@ -25,6 +25,11 @@ echo "--- The libraries as Gradle configures them, with clang, libc++ and lld"
 cmake -S android/tests -B build/android -G Ninja --toolchain "$PWD/android/tests/ndk.cmake" \
     -DCMAKE_BUILD_TYPE=Release -DDUNNOCK_VULKAN=OFF --log-level=WARNING >/dev/null
 cmake --build build/android
+read -ra targets <<<"$(sed -En "s/^ *targets (.*').*/\1/p" android/dunnock/build.gradle | tr -d "',")"
+cmake --build build/android --target "${targets[@]}"
+unbuilt=$(sed -En '/^    prefab \{/,$s/^ {8}(\w+) \{$/\1/p' android/dunnock/build.gradle |
+    grep -vxFf <(printf '%s\n' "${targets[@]}") || true)
+[[ -z $unbuilt ]] || fail "Gradle needs these Prefab modules among its targets: $unbuilt"
 libraries=(build/android/lib/libdunnock.so build/android/lib/libdunnock_jni.so)
 alignments=$(readelf -lW "${libraries[@]}" | awk '$1 == "LOAD" { print $NF }' | sort -u)
 [[ $alignments == 0x4000 ]] || fail "Segments are aligned to $alignments, not to 16 KB."

@@ -11,3 +11,8 @@ string(APPEND CMAKE_CXX_FLAGS_DEBUG " -O2")
 add_link_options(-Wl,-z,max-page-size=16384)
 
 add_subdirectory(../.. engine)
+
+# Gradle fails unless it has built a target for each Prefab module, even one of headers alone. These are not packaged.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(ncnn STATIC ${PROJECT_BINARY_DIR}/empty.cpp)
+add_library(ncnn_prefixed STATIC ${PROJECT_BINARY_DIR}/empty.cpp)
