@@ -93,7 +93,8 @@ typedef struct dunnock_image {
     int chroma_stride, chroma_step; /* the second is the pixel stride of U and V: 1 or 2 */
 } dunnock_image;
 
-/* Planes of floats from 0 to 255, in `format` (RGB to BGRA), stretched to w by h. */
+/* Planes of floats from 0 to 255, in `format` (RGB to BGRA), stretched to w by h. It reuses memory as
+ * dunnock_mat_letterbox does. */
 DUNNOCK_API dunnock_status dunnock_mat_from_pixels(dunnock_mat* mat, const dunnock_image* image, int format, int w,
                                                    int h);
 
@@ -117,8 +118,8 @@ typedef struct dunnock_placement {
 } dunnock_placement;
 
 DUNNOCK_API dunnock_status dunnock_letterbox_defaults(dunnock_letterbox_option* option, int w, int h);
-/* Turns, scales, pads and normalises in one pass. It reuses the Mat's memory if that fits and nothing shares it.
- * `placement` may be null. */
+/* Turns, scales, pads and normalises in one pass. It reuses the Mat's memory if that has the result's shape, and is
+ * either wrapped or shared with nothing. `placement` may be null. */
 DUNNOCK_API dunnock_status dunnock_mat_letterbox(dunnock_mat* mat, const dunnock_image* image,
                                                  const dunnock_letterbox_option* option, dunnock_placement* placement);
 /* Moves a box of x0, y0, x1, y1 from the tensor to the upright picture, or to the image as it is stored. */

@@ -23,7 +23,10 @@ public final class Bitmaps {
         return bitmap;
     }
 
-    /** Scales a tensor with these channels, and values from 0 to 255, over the whole Bitmap. */
+    /**
+     * Scales a tensor with these channels, and values from 0 to 255, over the whole Bitmap. Android expects the colours
+     * of a tensor with alpha to be premultiplied.
+     */
     public static void draw(Tensor tensor, PixelFormat format, Bitmap bitmap) {
         Objects.requireNonNull(tensor, "tensor");
         Objects.requireNonNull(format, "format");
