@@ -187,9 +187,14 @@ void softmax(const Lines& lines) {
             store(out + i * l.out_step, l.out_line_step, power, part);
             return power;
         });
-        for (Index i = 0; i < l.length; ++i) {
-            float* at = out + i * l.out_step;
-            store(at, l.out_line_step, load(at, l.out_line_step, part) * factor, part);
+        // A load that overlaps the store of a short row waits for it, so several rows are loaded first.
+        constexpr Index most = 16;
+        for (Index first = 0; first < l.length; first += most) {
+            float* at = out + first * l.out_step;
+            Vec rows[most];
+            const Index count = least(most, l.length - first);
+            for (Index i = 0; i < count; ++i) rows[i] = load(at + i * l.out_step, l.out_line_step, part);
+            for (Index i = 0; i < count; ++i) store(at + i * l.out_step, l.out_line_step, rows[i] * factor, part);
         }
     }
 }

@@ -15,9 +15,17 @@ public:
     }
 
     // The last two axes are the lines and columns of each block. Threads take whole lines when there are enough.
+    // They divide the axis that is outermost in memory wherever it has moved, or they would fight over cache lines.
     void run(const Frame& frame, int share) const override {
         const Index width = views_.back().last().extent, lines = count_ / width;
-        if (lines >= 8 * Index{shares}) return run_block(frame, part_of(lines, share, shares), {0, width});
+        if (outermost_ == views_.back().rank - 2) {
+            const Index height = views_.back()[outermost_].extent;
+            const Range part = part_of(height, share, shares);
+            for (Index first = 0; first < lines; first += height)
+                run_block(frame, {first + part.begin, first + part.end}, {0, width});
+            return;
+        }
+        if (lines >= 8 * Index{shares} && outermost_ == 0) return run_block(frame, part_of(lines, share, shares), {0, width});
         const Range columns = part_of(divide_up(width, panel_width), share, shares).times(panel_width);
         if (columns.size() > 0) run_block(frame, {0, lines}, {columns.begin, std::min(width, columns.end)});
     }
@@ -45,6 +53,7 @@ private:
             const auto axis = static_cast<int>(longest - &out[0]);
             if (axis == place || longest->extent < 16) return;
             for (View& view : views_) std::swap(view[axis], view[place]);
+            if (axis == outermost_ && out[place].extent >= 16 * shares) outermost_ = place;
             reordered = true;
         };
         if (out[columns].extent <= 4) bring_longest_to(columns);
@@ -72,6 +81,7 @@ private:
     }
 
     Index count_;
+    int outermost_ = 0;  // where that axis is now, if it is long enough to deal
     graph::Views views_;  // the inputs, then the output
 };
 
