@@ -59,6 +59,7 @@ struct Reduce {
     ReduceKind kind;
     int axis;
     float scale = 1;
+    bool exponentiates = false;  // a sum, of e^element. Only a back end that runs `fuse_exponential_sums` meets it.
 };
 
 // Along the last axis, which has stride 1: (x - mean) / sqrt(variance + epsilon), or when not centred

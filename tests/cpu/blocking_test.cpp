@@ -168,6 +168,21 @@ TEST(CpuSampling, BlendsManyChannels) {
     }
 }
 
+TEST(CpuLines, SumExponentialsAlongAnyAxis) {
+    Random random;
+    for (int turn = 0; turn < 24; ++turn) {
+        const int side = random.pick({5, 17, 40}), axis = turn % 3;
+        const Mat x = random.mat({random.pick({side, 33}), side, side}, -4, 4);
+        expect_backends_agree(
+            {"Input in 0 1 x", format("Reduction op 1 1 x y 0=10 1={} -23303=1,{} 5=1", turn / 21, axis)}, {x});
+        // Spelt out, with the peak taken along any axis, and with another reader of the powers.
+        TestModel model{"Input in 0 1 x", format("Reduction peak 1 1 x m 0=4 1=0 -23303=1,{} 4=1 5=1", turn / 3 % 3),
+                        "BinaryOp shift 2 1 x m d 0=1", "UnaryOp power 1 1 d e 0=7",
+                        format("Reduction sum 1 1 e s 1=0 -23303=1,{} 4=1 5=1", axis)};
+        expect_backends_agree(model.line(turn < 18 ? "Noop end 1 1 s y" : "BinaryOp end 2 1 e s y 0=3"), {x});
+    }
+}
+
 TEST(CpuLines, LongAxesAreDealtToThreads) {
     Random random;
     for (const char* line :

@@ -25,6 +25,9 @@ void simplify_axes(Graph& graph);
 // than `widest`. It is for a back end to call, and the arena must then be planned again.
 void fuse_attention(Graph& graph, int widest, int fewest = 1);
 
+// Makes one Reduce of exp(x - centre) and the sum that follows it, as in a log-sum-exp. It is for a back end to call.
+void fuse_exponential_sums(Graph& graph);
+
 // Has a Map that gives an output write over an operand that nothing else reads, which then needs no room in the arena.
 // It is for a back end whose Map reads each element before it writes there.
 void finish_in_place(Graph& graph);

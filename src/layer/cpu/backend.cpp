@@ -123,6 +123,7 @@ public:
     void adapt(graph::Graph& graph, const Option& option) override {
         // For a query or two, as in decoding, packing the keys would cost more than using them.
         graph::fuse_attention(graph, INT_MAX, 3);
+        graph::fuse_exponential_sums(graph);
         graph::finish_in_place(graph);
         spread_thin_groups(graph, weights_);
         const Target target = target_for(option);

@@ -276,6 +276,7 @@ struct Kernels {
 
     // `centre` is by line, or null.
     void (*reduce)(graph::ReduceKind kind, float scale, const Lines& lines, const float* centre, Index centre_step);
+    void (*sum_exponentials)(float scale, const Lines& lines, const float* centre, Index centre_step);
     void (*softmax)(const Lines& lines);
     void (*scan)(const Lines& lines);
     void (*normalize)(bool centred, float epsilon, const Lines& lines);  // both steps are 1, or both line steps

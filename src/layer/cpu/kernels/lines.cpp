@@ -10,6 +10,7 @@ using graph::ReduceKind;
 template <int Chains>
 struct Fold {
     ReduceKind kind;
+    bool exponentiates = false;
 
     DUNNOCK_INLINE float identity() const {
         return kind == ReduceKind::product ? 1
@@ -18,6 +19,7 @@ struct Fold {
                                            : 0;
     }
     DUNNOCK_INLINE Vec term(Vec x) const {
+        if (exponentiates) return exp2(x * log2_of_e);
         if (kind == ReduceKind::sum_abs || kind == ReduceKind::max_abs) return abs(x);
         return kind == ReduceKind::sum_squares ? x * x : x;
     }
@@ -107,6 +109,11 @@ void reduce(ReduceKind kind, float scale, const Lines& lines, const float* centr
         case min: return reduce_dense<min>(scale, lines, centre, centre_step);
         case max_abs: return reduce_dense<max_abs>(scale, lines, centre, centre_step);
     }
+}
+
+void sum_exponentials(float scale, const Lines& lines, const float* centre, Index centre_step) {
+    const Index lane_step = runs_along_lines(lines) ? lines.in_step : lines.in_line_step;
+    reduce_lines(Fold<1>{ReduceKind::sum, true}, lane_step, scale, lines, centre, centre_step);
 }
 
 constexpr Fold<4> summing{ReduceKind::sum}, maximum{ReduceKind::max};
@@ -292,6 +299,7 @@ void normalize(bool centred, float epsilon, const Lines& lines) {
 
 void add_lines(Kernels& kernels) {
     kernels.reduce = reduce;
+    kernels.sum_exponentials = sum_exponentials;
     kernels.softmax = softmax;
     kernels.scan = scan;
     kernels.normalize = normalize;

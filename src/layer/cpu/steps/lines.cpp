@@ -176,7 +176,10 @@ public:
     enum class Phase { whole, parts, combine };
 
     ReduceStep(const Target& target, const Node& node, const graph::Reduce& reduce, Phase phase, int parts)
-        : LineStep(target, node, "reduce", reduce.axis, 1), reduce_(reduce), phase_(phase), parts_(parts) {
+        : LineStep(target, node, "reduce", reduce.axis, reduce.exponentiates ? 6 : 1),
+          reduce_(reduce),
+          phase_(phase),
+          parts_(parts) {
         if (phase == Phase::whole) return;
         shares = phase == Phase::parts ? parts : 1;
         reserve<float>(node.outputs[0].count());
@@ -208,8 +211,10 @@ private:
     void run_lines(const Frame& frame, int share, Range bundle, const Lines& lines) const override {
         const Block<void> centre = node_.inputs.size() > 1 ? block_of(frame, 2, bundle) : Block<void>{};
         in_whole_vectors(frame, share, lines, [&](const Lines& each) {
-            kernels_.reduce(reduce_.kind, phase_ == Phase::whole ? reduce_.scale : 1, each,
-                            static_cast<const float*>(centre.data), centre.pitch);
+            const float scale = phase_ == Phase::whole ? reduce_.scale : 1;
+            const auto* centres = static_cast<const float*>(centre.data);
+            reduce_.exponentiates ? kernels_.sum_exponentials(scale, each, centres, centre.pitch)
+                                  : kernels_.reduce(reduce_.kind, scale, each, centres, centre.pitch);
         });
     }
 
@@ -223,7 +228,8 @@ private:
 void add_steps(const Target& target, const Node& node, const graph::Reduce& reduce, Steps& steps) {
     // Along the outermost axis, as in global pooling, a thread should read the pixels that it wrote.
     const View& in = node.inputs[0];
-    const int parts = target.shares_for(static_cast<double>(in.count()) / target.kernels.lanes * 2);
+    const int parts =
+        target.shares_for(static_cast<double>(in.count()) / target.kernels.lanes * (reduce.exponentiates ? 6 : 2));
     using Phase = ReduceStep::Phase;
     // Many results are dear to hand from thread to thread.
     const int least_stretch = node.outputs[0].count() <= 2048 ? 8 : 64;

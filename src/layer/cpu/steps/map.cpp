@@ -25,7 +25,8 @@ public:
                 run_block(frame, {first + part.begin, first + part.end}, {0, width});
             return;
         }
-        if (lines >= 8 * Index{shares} && outermost_ == 0) return run_block(frame, part_of(lines, share, shares), {0, width});
+        if (lines >= 8 * Index{shares} && outermost_ == 0)
+            return run_block(frame, part_of(lines, share, shares), {0, width});
         const Range columns = part_of(divide_up(width, panel_width), share, shares).times(panel_width);
         if (columns.size() > 0) run_block(frame, {0, lines}, {columns.begin, std::min(width, columns.end)});
     }
@@ -81,7 +82,7 @@ private:
     }
 
     Index count_;
-    int outermost_ = 0;  // where that axis is now, if it is long enough to deal
+    int outermost_ = 0;   // where that axis is now, if it is long enough to deal
     graph::Views views_;  // the inputs, then the output
 };
 
