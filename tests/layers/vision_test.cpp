@@ -59,6 +59,19 @@ TEST(GridSample, TreatsTheOutsideAsItsModeSays) {
     expect_refused("GridSample", {{1, 2, 2}, {2, 2, 3}}, {"2 coordinates", "[2,2,3]"});
 }
 
+TEST(GridSample, TheOutsideIgnoresAnInfiniteEdge) {
+    for (const int channels : {1, 3, 20}) {
+        Mat image = allocate({channels, 4, 4});
+        image.fill(HUGE_VALF);
+        const Mat far_outside = mat({1, 3, 2}, {-9, 0.1F, 0.1F, 9, 9, 9});
+        for (const char* kind : {"0=1", "0=2", "0=3"}) {
+            const TestModel model = TestModel::single("GridSample", kind, 2);
+            EXPECT_EQ(values_of(run(model, {image, far_outside})[0]), std::vector<float>(3 * channels)) << kind;
+            expect_backends_agree(model, {image, far_outside});
+        }
+    }
+}
+
 TEST(GridSample, Agrees) {
     expect_cases_agree(80, [](Random& random) {
         const Shape image = any_shape(random, 3), points = random.shape(image.rank() - 1, 4);

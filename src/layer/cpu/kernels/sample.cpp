@@ -24,10 +24,12 @@ template <int Count>
 struct Taps {
     Ints offsets[Count];
     Vec weights[Count];
+    Ints all_inside;
 
     DUNNOCK_INLINE void place(const SampleTaps& s, int axis, Vec p) {
         const auto length = static_cast<float>(s.extents[axis]);
         const Ints finite = abs(p) < infinity;
+        all_inside = finite;
         if (Count < 4) p = inside_border(s, p, length);
         const Vec below = floor(Count == 1 ? p + 0.5F : p), fraction = p - below;
         DUNNOCK_UNROLL
@@ -42,7 +44,9 @@ struct Taps {
             const Ints nearest = truncated(min(0x1.fffffep30F, max(0.0F, position))),
                        last = Ints{} + (s.extents[axis] - 1);
             offsets[i] = (nearest < last ? nearest : last) * s.strides[axis];
-            weights[i] = select(finite, select(position >= 0.0F, select(position < length, weight, 0.0F), 0.0F), 0.0F);
+            const Ints inside = finite & (position >= 0.0F) & (position < length);
+            weights[i] = select(inside, weight, 0.0F);
+            all_inside &= inside;
         }
     }
 };
@@ -69,6 +73,7 @@ int sample_taps_of(const SampleTaps s) {
         Taps<Count> axes[Axes];
         DUNNOCK_UNROLL
         for (int axis = 0; axis < Axes; ++axis) axes[axis].place(s, axis, positions[axis]);
+        write(s.inside + first, axes[0].all_inside & axes[1].all_inside & axes[Axes - 1].all_inside);
         DUNNOCK_UNROLL
         for (int t = 0; t < taps; ++t) {
             const int x = t % Count, y = t / Count % Count, z = t / Count / Count;

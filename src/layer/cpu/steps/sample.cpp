@@ -1,7 +1,27 @@
+#include <numeric>
+
 #include "layer/cpu/steps/walk.h"
 
 namespace dunnock::cpu {
 namespace {
+
+// A weight of zero does not cancel an infinity or a NaN, so the pixels that this spoilt are summed again without it.
+void mend_outside_taps(const Kernels& kernels, const Blend& b, const std::int32_t* inside) {
+    for (Index p = 0; (p = std::find(inside + p, inside + b.outputs, 0) - inside) < b.outputs; ++p) {
+        float* out = b.out + p * b.out_pitch;
+        float sum = 0;
+        if (b.channels <= panel_width) {
+            sum = std::accumulate(out, out + b.channels, sum);
+        } else {
+            kernels.reduce(graph::ReduceKind::sum, 1, {1, b.channels, out, 0, 1, &sum, 0, 1}, nullptr, 0);
+        }
+        if (!std::isnan(sum)) continue;
+        std::fill_n(out, b.channels, 0.0F);
+        for (Index i = p; i < b.taps * b.tap_step; i += b.tap_step) {
+            for (Index c = 0; c < b.channels && b.weights[i] != 0; ++c) out[c] += b.in[b.sources[i] + c] * b.weights[i];
+        }
+    }
+}
 
 class SampleStep final : public Step {
 public:
@@ -17,6 +37,7 @@ public:
         const View &image = node_.inputs[0], &positions = node_.inputs[1], &out = node_.outputs[0];
         alignas(cache_line) int sources[SampleTaps::most_taps * SampleTaps::most_pixels];
         alignas(cache_line) float weights[SampleTaps::most_taps * SampleTaps::most_pixels];
+        alignas(cache_line) std::int32_t inside[SampleTaps::most_pixels];
         using enum graph::SampleBorder;
         const graph::SampleBorder border = sample_.border;
         const int axis_taps = sample_.kind == graph::SampleKind::nearest  ? 1
@@ -32,7 +53,7 @@ public:
                         {},
                         0,
                         sources,
-                        weights};
+                        weights, inside};
         for (int axis = 0; axis < taps.axes; ++axis) {
             taps.extents[axis] = image[3 - axis].extent;
             taps.strides[axis] = image[3 - axis].stride;
@@ -47,7 +68,7 @@ public:
                                   positions[4].stride};
                 taps.pixels = static_cast<int>(run.size());
                 const float* sample = frame.at(image, run.begin / (pixels / out[0].extent) * image[0].stride);
-                kernels_.blend({.in = sample,
+                const Blend blend{.in = sample,
                                 .pixel_pitch = 1,
                                 .sources = sources,
                                 .weights = weights,
@@ -57,7 +78,9 @@ public:
                                 .outputs = taps.pixels,
                                 .channels = out[4].extent,
                                 .out = frame.at(to, offset_of(to, to.rank, run.begin)),
-                                .out_pitch = to.last().stride});
+                                .out_pitch = to.last().stride};
+                kernels_.blend(blend);
+                mend_outside_taps(kernels_, blend, inside);
             }
         });
     }
