@@ -62,6 +62,8 @@ struct View {
     bool operator==(const View& other) const;
 };
 
+inline bool is_float(const View& view) { return view.type == DataType::float32; }
+
 // Drops the axes of one element and joins neighbours wherever every view allows it. The views have equal extents on
 // every axis but `keep`, which is neither dropped nor joined and whose new number is returned. One axis always remains.
 int coalesce(std::span<View> views, int keep = -1);

@@ -97,7 +97,6 @@ private:
         if (!producer.chain.empty() && uses(map.chain, Link::start)) return false;
         if (producer.outputs[0].type != DataType::float32 || map.inputs[0].type != DataType::float32) return false;
         if (producer.is<Map>()) return true;
-        const auto is_float = [](const View& view) { return view.type == DataType::float32; };
         return (producer.is<Conv>() || producer.is<MatMul>() || producer.is<Norm>()) &&
                std::all_of(map.inputs.begin(), map.inputs.end(), is_float) &&
                (is_float(map.outputs[0]) || map.outputs[0].type == DataType::int8);

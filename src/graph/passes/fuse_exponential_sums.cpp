@@ -5,7 +5,6 @@ namespace {
 
 bool sums_shifted_exponentials(const Node& map, const Node& sum) {
     const auto* reduce = std::get_if<Reduce>(&sum.primitive);
-    const auto is_float = [](const View& view) { return view.type == DataType::float32; };
     return reduce != nullptr && reduce->kind == ReduceKind::sum && sum.inputs.size() == 1 && map.is<Map>() &&
            map.inputs.size() == 2 && map.chain.size() == 2 && map.chain[0].function.op == Op::sub &&
            map.chain[0].operand == 1 && map.chain[1].function.op == Op::exp && is_float(map.inputs[0]) &&

@@ -55,6 +55,8 @@ DUNNOCK_INLINE void add_row(Vec (&sums)[pixels][1], const Depthwise& d, const In
 template <int Kernel, int Stride, bool Edge, typename Input, typename Lanes>
 DUNNOCK_INLINE void block(const Depthwise& d, Index line, Index x, Index channel, Lanes part) {
     const float* weights = d.weights + channel / panel_width * d.rows * d.kernel * panel_width + channel % panel_width;
+    constexpr Stages own_stages = sizeof(Input) == 1 ? Stages::codes : Stages::floats;
+    constexpr Stages stages = Kernel == 3 || Kernel == 5 ? own_stages : Stages::none;
     const Vec start = first_sum(d.epilogue, channel, part);
     Vec sums[most_lines][pixels][1];
     DUNNOCK_UNROLL
@@ -70,10 +72,8 @@ DUNNOCK_INLINE void block(const Depthwise& d, Index line, Index x, Index channel
     DUNNOCK_UNROLL
     for (int l = 0; l < most_lines; ++l) {
         if (line + l < d.lines)
-            finish<Kernel != 3 && Kernel != 5 ? Stages::none
-                   : sizeof(Input) == 1       ? Stages::codes
-                                              : Stages::floats>(sums[l], d.epilogue, line + l, x, channel, part,
-                                                          Edge ? static_cast<int>(d.outputs - x) : pixels);
+            finish<stages>(sums[l], d.epilogue, line + l, x, channel, part,
+                           Edge ? static_cast<int>(d.outputs - x) : pixels);
     }
 }
 

@@ -201,8 +201,7 @@ void add_steps(const Target& target, const Node& node, const graph::Conv& conv, 
     if (conv.filter->shape().depthwise()) return steps.push_back(depthwise_step(target, node));
     if (std::unique_ptr<Step> step = lone_row_step(target, node)) return steps.push_back(std::move(step));
     const Operand operand(target, node);
-    const auto scheme =
-        choose_winograd(target, node, rounds_operands(target, node) ? target.halves : nullptr, operand.cycles);
+    const auto scheme = operand.better_winograd(target, node);
     steps.push_back(scheme ? winograd_step(target, node, *scheme)
                            : std::make_unique<GemmConv>(target, node, conv, operand));
 }

@@ -6,10 +6,8 @@ namespace dunnock::cpu {
 
 // The same epilogue from a later row on.
 inline Epilogue from_row(Epilogue epilogue, Index row) {
-    epilogue.out = static_cast<std::byte*>(epilogue.out) + row * epilogue.out_pitch *
-                                                               (epilogue.quantizes ? 1
-                                                                : epilogue.rounds  ? 2
-                                                                                   : 4);
+    const Index element_bytes = epilogue.quantizes ? 1 : epilogue.rounds ? 2 : 4;
+    epilogue.out = static_cast<std::byte*>(epilogue.out) + row * epilogue.out_pitch * element_bytes;
     if (epilogue.residual != nullptr) epilogue.residual += row * epilogue.residual_pitch;
     return epilogue;
 }

@@ -18,7 +18,7 @@ public:
     // They divide the axis that is outermost in memory wherever it has moved, or they would fight over cache lines.
     void run(const Frame& frame, int share) const override {
         const Index width = views_.back().last().extent, lines = count_ / width;
-        if (outermost_ == views_.back().rank - 2) {
+        if (outermost_ > 0 && outermost_ == views_.back().rank - 2) {
             const Index height = views_.back()[outermost_].extent;
             const Range part = part_of(height, share, shares);
             for (Index first = 0; first < lines; first += height)

@@ -21,13 +21,13 @@ bool can_pair_taps(const Target& target, const Node& node, const graph::Conv& co
            wide.dilation == 1 && wide.stride <= wide.kernel;
 }
 
-}  // namespace
-
 bool rounds_operands(const Target& target, const Node& node) {
     const Filter& filter = *std::get<graph::Conv>(node.primitive).filter;
     const int inputs = filter.shape().inputs;
     return may_round(target, node, filter) && inputs % target.halves->input_multiple == 0 && inputs >= 8;
 }
+
+}  // namespace
 
 Operand::Operand(const Target& target, const Node& node) : gemm(target.kernels.gemm) {
     const auto& conv = std::get<graph::Conv>(node.primitive);
@@ -60,12 +60,16 @@ const std::byte* Operand::weights(const Target& target, const graph::Conv& conv)
     return kind == Weights::halves ? target.weights.halves(conv.filter, *target.halves) : conv.filter->panel(0);
 }
 
+std::optional<WinogradScheme> Operand::better_winograd(const Target& target, const Node& node) const {
+    return choose_winograd(target, node, rounds_operands(target, node) ? target.halves : nullptr, cycles);
+}
+
 graph::Narrowing narrowing(const Target& target, const Node& node, int input) {
     using enum graph::Narrowing;
     const auto* conv = std::get_if<graph::Conv>(&node.primitive);
     if (input == graph::any_output) return conv != nullptr || node.is<graph::Map>() ? allowed : barred;
     const bool would_round = conv != nullptr && input == 0 && rounds_operands(target, node);
-    return would_round && !choose_winograd(target, node, target.halves, Operand(target, node).cycles) ? wanted : barred;
+    return would_round && !Operand(target, node).better_winograd(target, node) ? wanted : barred;
 }
 
 }  // namespace dunnock::cpu

@@ -2,11 +2,9 @@
 
 #include "graph/passes/passes.h"
 #include "layer/cpu/steps/stager.h"
+#include "layer/cpu/steps/winograd_scheme.h"
 
 namespace dunnock::cpu {
-
-// Whether a Conv may round the operands of its products for the target's `halves`, and would gain by it.
-bool rounds_operands(const Target& target, const Node& node);
 
 // The form in which a convolution's filter meets its input in a direct GEMM.
 struct Operand {
@@ -24,6 +22,7 @@ struct Operand {
     Operand(const Target& target, const Node& node);
 
     const std::byte* weights(const Target& target, const graph::Conv& conv) const;
+    std::optional<WinogradScheme> better_winograd(const Target& target, const Node& node) const;
 };
 
 // A tensor is stored as the target's `halves` if all its readers would round it anyway.

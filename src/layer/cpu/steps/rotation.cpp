@@ -59,8 +59,7 @@ bool has_rotating_chains(const Node& first, const Node& second) {
         return link.function.op == op && link.operand == operand;
     };
     const auto has_floats = [](const Node& node) {
-        const auto is_float = [](const View& view) { return view.type == DataType::float32; };
-        return is_float(node.outputs[0]) && std::all_of(node.inputs.begin(), node.inputs.end(), is_float);
+        return graph::is_float(node.outputs[0]) && std::all_of(node.inputs.begin(), node.inputs.end(), graph::is_float);
     };
     const graph::Links& chain = second.chain;
     return first.is<graph::Map>() && second.is<graph::Map>() && first.chain.size() == 1 &&
