@@ -38,7 +38,7 @@ if [[ ${1:-} == all ]]; then
     emulate cortex-a7 tests/dunnock_tests --gtest_brief=1
     wait
 else
-    emulate max tests/dunnock_tests --gtest_brief=1 --gtest_filter='CpuHalves*:CpuBfloat16*:Cores*:ByteImage*:Pixels*:Letterbox*:RandomGraphs.*Int8'
+    emulate max tests/dunnock_tests --gtest_brief=1 --gtest_filter='CpuHalves*:CpuBfloat16.Rounds*:CpuWinograd.Int8Passes*:Cores*:ByteImage*:Pixels*:Letterbox*:RandomGraphs.*Int8'
 fi
 
 if [[ -d ../shared/tools ]]; then

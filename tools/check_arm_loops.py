@@ -28,6 +28,7 @@ ALL = ("neoverse-n1", *NEWER)
 LOOPS = [
     Loop("fp32", "portable", "gemm_float", r"FloatFormat<false>, 6, 4>", "fmla", ALL),
     Loop("int8, widening", "portable", "gemm_int8", r"Int8Format, 5, 4>", "smull|sadalp", ALL),
+    Loop("int8, Winograd", "portable", "gemm_int8", r"Int16Format, 6, 4>", "smlal", ALL),
     Loop("int8, dot", "neon_dot", "gemm_int8", r"Int8Format, 6, 4>", "sdot", ALL),
     Loop("fp16", "neon_dot", "gemm_fp16", r"gemm_by_panels", "fmla", ALL),
     Loop("int8, matrix", "neon_i8mm", "gemm_i8mm", r"gemm_by_panels", "smmla", NEWER),

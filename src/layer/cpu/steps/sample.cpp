@@ -53,7 +53,8 @@ public:
                         {},
                         0,
                         sources,
-                        weights, inside};
+                        weights,
+                        inside};
         for (int axis = 0; axis < taps.axes; ++axis) {
             taps.extents[axis] = image[3 - axis].extent;
             taps.strides[axis] = image[3 - axis].stride;
@@ -69,16 +70,16 @@ public:
                 taps.pixels = static_cast<int>(run.size());
                 const float* sample = frame.at(image, run.begin / (pixels / out[0].extent) * image[0].stride);
                 const Blend blend{.in = sample,
-                                .pixel_pitch = 1,
-                                .sources = sources,
-                                .weights = weights,
-                                .taps = kernels_.sample_taps(taps),
-                                .output_step = 1,
-                                .tap_step = SampleTaps::most_pixels,
-                                .outputs = taps.pixels,
-                                .channels = out[4].extent,
-                                .out = frame.at(to, offset_of(to, to.rank, run.begin)),
-                                .out_pitch = to.last().stride};
+                                  .pixel_pitch = 1,
+                                  .sources = sources,
+                                  .weights = weights,
+                                  .taps = kernels_.sample_taps(taps),
+                                  .output_step = 1,
+                                  .tap_step = SampleTaps::most_pixels,
+                                  .outputs = taps.pixels,
+                                  .channels = out[4].extent,
+                                  .out = frame.at(to, offset_of(to, to.rank, run.begin)),
+                                  .out_pitch = to.last().stride};
                 kernels_.blend(blend);
                 mend_outside_taps(kernels_, blend, inside);
             }
