@@ -81,6 +81,7 @@ std::vector<Mat> noisy_run(Extractor extractor, const Forecast& forecast, float 
             }
             std::uniform_real_distribution<float> size(0.5F, 1);
             for (float& value : elements(blobs[blob])) {
+                if (std::fpclassify(value) == FP_SUBNORMAL) value = 0;  // as on the cpu back end
                 value += (random() % 2 == 0 ? sign : -sign) * size(random) * noise * largest;
             }
         }
