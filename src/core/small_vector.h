@@ -18,6 +18,8 @@ class SmallVector {
     static_assert(std::is_trivially_copyable_v<T>);
 
 public:
+    using value_type = T;
+
     SmallVector() {}  // NOLINT(modernize-use-equals-default): with that, `{}` would clear the storage
     SmallVector(std::initializer_list<T> items) { append({items.begin(), items.size()}); }
     SmallVector(const SmallVector& other) { append({other.data(), other.size()}); }
