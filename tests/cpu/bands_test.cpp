@@ -66,7 +66,7 @@ TEST(CpuBands, AgreeWithTheReference) {
     for (int seed = 0; seed < towers && !HasFailure(); ++seed) {
         const Tower tower(seed);
         expect_backends_agree(tower.model, {tower.input}, 2e-4F);
-        banded += runs_kernel(tower.model, tower.input, option_for(Backend::cpu, 3), "bands") ? 1 : 0;
+        banded += runs_kernel(tower.model, {tower.input}, option_for(Backend::cpu, 3), "bands") ? 1 : 0;
     }
     EXPECT_GT(banded, towers / 2);
 }

@@ -4,19 +4,6 @@
 namespace dunnock::test {
 namespace {
 
-bool rotates_in_one_step(const TestModel& model, const std::vector<Mat>& inputs) {
-    Net net;
-    net.opt = option_for(Backend::cpu);
-    model.load(net);
-    Extractor extractor = net.create_extractor();
-    std::vector<StepProfile> steps;
-    extractor.set_profile(&steps);
-    for (std::size_t i = 0; i < inputs.size(); ++i) check(extractor.input(net.input_indexes()[i], inputs[i]));
-    Mat result;
-    check(extractor.extract("y", result));
-    return std::any_of(steps.begin(), steps.end(), [](const StepProfile& step) { return step.kernel == "rotate"; });
-}
-
 TEST(CpuRotation, AgreesBetweenOtherLayers) {
     constexpr std::array next_layers{"Noop next 1 1 r y", "BinaryOp next 1 1 r y 0=2 1=1 2=0.3",
                                      "Concat next 2 1 x r y 0=1", "BinaryOp next 2 1 r x y"};
@@ -30,7 +17,7 @@ TEST(CpuRotation, AgreesBetweenOtherLayers) {
                                  random.mat({positions, pairs}), random.mat({positions + 1, 2 * pairs})};
         SCOPED_TRACE(model.param());
         expect_backends_agree(model, inputs);
-        EXPECT_TRUE(turn % 4 == 3 || rotates_in_one_step(model, inputs));
+        EXPECT_TRUE(turn % 4 == 3 || runs_kernel(model, inputs, option_for(Backend::cpu), "rotate"));
     }
 }
 

@@ -24,7 +24,7 @@ int expect_exact_on_every_tier(const TestModel& model, const Mat& x) {
         SCOPED_TRACE(format("{} on {}", model.param(), tier));
         cpu::set_tier_cap(tier);
         expect_close(run(model, {x}, option_for(Backend::cpu, 3)), right, 0);
-        transformed += runs_kernel(model, x, option_for(Backend::cpu), "winograd int8") ? 1 : 0;
+        transformed += runs_kernel(model, {x}, option_for(Backend::cpu), "winograd int8") ? 1 : 0;
     }
     cpu::set_tier_cap("");
     return transformed;
@@ -103,7 +103,7 @@ TEST(CpuWinograd, Bfloat16StaysNearTheRoundingOfItsOperands) {
         for (std::size_t i = 0; i < right.size(); ++i)
             error += std::pow(got[i] - right[i], 2), size += std::pow(right[i], 2);
         EXPECT_LT(std::sqrt(error / size), 2 * 0x1p-8 / std::sqrt(3)) << model.param();
-        transformed += runs_kernel(model, x, option, "winograd bf16") ? 1 : 0;
+        transformed += runs_kernel(model, {x}, option, "winograd bf16") ? 1 : 0;
     }
     EXPECT_EQ(transformed > 0, cpu::best_kernels().bfloat16.winograd_input != nullptr);
 }

@@ -27,20 +27,4 @@ protected:
     }
 };
 
-// The kernels of one run, each followed by a semicolon.
-inline std::string kernels_of(const TestModel& model, const std::vector<Mat>& inputs, const Option& option) {
-    Net net;
-    net.opt = option;
-    model.load(net);
-    Extractor extractor = net.create_extractor();
-    std::vector<StepProfile> steps;
-    extractor.set_profile(&steps);
-    for (std::size_t i = 0; i < inputs.size(); ++i) check(extractor.input(net.input_indexes()[i], inputs[i]));
-    Mat result;
-    check(extractor.extract(net.output_indexes().back(), result));
-    std::string names;
-    for (const StepProfile& step : steps) names += step.kernel + ";";
-    return names;
-}
-
 }  // namespace dunnock::test

@@ -108,17 +108,24 @@ std::vector<Mat> run(const TestModel& model, const std::vector<Mat>& inputs, con
     return run(net, inputs);
 }
 
-bool runs_kernel(const TestModel& model, const Mat& input, const Option& option, const std::string& kernel) {
+std::string kernels_of(const TestModel& model, const std::vector<Mat>& inputs, const Option& option) {
     Net net;
     net.opt = option;
     model.load(net);
     Extractor extractor = net.create_extractor();
     std::vector<StepProfile> steps;
     extractor.set_profile(&steps);
+    for (std::size_t i = 0; i < inputs.size(); ++i) check(extractor.input(net.input_indexes()[i], inputs[i]));
     Mat result;
-    check(extractor.input(net.input_indexes()[0], input));
-    check(extractor.extract(net.output_indexes()[0], result));
-    return std::any_of(steps.begin(), steps.end(), [&](const StepProfile& step) { return step.kernel == kernel; });
+    check(extractor.extract(net.output_indexes().back(), result));
+    std::string names;
+    for (const StepProfile& step : steps) names += step.kernel + ";";
+    return names;
+}
+
+bool runs_kernel(const TestModel& model, const std::vector<Mat>& inputs, const Option& option,
+                 const std::string& kernel) {
+    return (";" + kernels_of(model, inputs, option)).find(";" + kernel + ";") != std::string::npos;
 }
 
 std::string failure_of(const TestModel& model, const std::vector<Mat>& inputs, const Option& option) {

@@ -56,8 +56,10 @@ inline Option reference() { return option_for(Backend::reference); }
 std::vector<Mat> run(const Net& net, const std::vector<Mat>& inputs);
 std::vector<Mat> run(const TestModel& model, const std::vector<Mat>& inputs, const Option& option = reference());
 
-// Whether a step of that name is in the profile of a model with one input and one output.
-bool runs_kernel(const TestModel& model, const Mat& input, const Option& option, const std::string& kernel);
+// The kernels that give the last output, each followed by a semicolon.
+std::string kernels_of(const TestModel& model, const std::vector<Mat>& inputs, const Option& option);
+bool runs_kernel(const TestModel& model, const std::vector<Mat>& inputs, const Option& option,
+                 const std::string& kernel);
 
 // The message with which loading or running fails; empty when both succeed.
 std::string failure_of(const TestModel& model, const std::vector<Mat>& inputs = {}, const Option& option = reference());
