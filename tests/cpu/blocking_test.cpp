@@ -72,25 +72,14 @@ TEST(CpuBfloat16, RoundsOnlyTheOperandsOfProducts) {
     }
 }
 
-// A planar image's products take pairs of taps.
-TEST(CpuBfloat16, StemsAreExactOnWholeNumbers) {
+TEST(CpuBfloat16, LeavesAnImageUnrounded) {
     Random random;
-    const auto whole = [&](const Shape& shape) { return converted(random.mat(shape.as(DataType::int8), -100, 100)); };
-    Option option = option_for(Backend::cpu, 3);
+    TestModel model = TestModel::single("Convolution", "0=16 1=3 3=2 4=1 6=432");
+    model.tagged(random.mat({432}));
+    Option option = option_for(Backend::cpu, 2);
     option.precision = Precision::bf16;
-    for (int turn = 0; turn < 40; ++turn) {
-        const int inputs = random.integer(1, 4), outputs = random.integer(9, 40), wide = random.integer(1, 7),
-                  high = random.integer(1, 5);
-        const int count = outputs * inputs * wide * high;
-        TestModel model = TestModel::single(
-            "Convolution", format("0={} 1={} 11={} 2={} 12={} 3={} 13={} 4={} 6={} 18={}.0", outputs, wide, high,
-                                  random.pick({1, 1, 1, 2}), random.integer(1, 2), random.integer(1, 4),
-                                  random.integer(1, 4), random.integer(0, 3), count, turn % 2));
-        model.tagged(whole({count}), random.pick({DataType::float32, DataType::float16}));
-        const std::vector x{whole({inputs, random.integer(9, 40), random.integer(13, 70)})};
-        SCOPED_TRACE(model.param());
-        expect_close(run(model, x, option), run(model, x), 0);
-    }
+    const std::vector x{random.mat({3, 30, 41})};
+    expect_close(run(model, x, option), run(model, x), 1e-5F);
 }
 
 // Small whole numbers are exact in 16 bits, and so are their short sums.

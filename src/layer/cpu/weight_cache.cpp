@@ -65,27 +65,6 @@ const std::byte* WeightCache::halves(const FilterPtr& filter, const HalfProducts
                    steps * panel_width * sizeof(std::uint16_t), fill);
 }
 
-const std::byte* WeightCache::paired_taps(const FilterPtr& filter, const HalfProducts& products, int width) {
-    constexpr Index pair_bytes = Index{panel_width} * 4;
-    const Index inputs = filter->shape().inputs, rows = Index{filter->panels()} * filter->shape().taps / width;
-    const auto step_bytes = static_cast<Index>(panel_width * size_of(filter->type())), tap_bytes = inputs * step_bytes;
-    const auto fill = [&](std::byte* to) {
-        for (Index row = 0; row < rows; ++row) {
-            for (Index x = 0; x < width; x += 2) {
-                const std::byte* second =
-                    filter->panel(0) + (row * width + std::min<Index>(x + 1, width - 1)) * tap_bytes;
-                for (Index input = 0; input < inputs; ++input, second += step_bytes, to += pair_bytes) {
-                    std::array<std::byte, 2 * pair_bytes> pair{};
-                    if (x + 1 < width) std::copy_n(second - tap_bytes, step_bytes, pair.data());
-                    std::copy_n(second, step_bytes, pair.data() + step_bytes);
-                    products.convert_weights(weights_kind(*filter), pair.data(), 2, to);
-                }
-            }
-        }
-    };
-    return derived(filter, Form::paired_taps, rows * divide_up(width, 2) * inputs * pair_bytes, fill);
-}
-
 const std::byte* WeightCache::column(const FilterPtr& filter) {
     return derived(filter, Form::column, filter->steps() * sizeof(float), [&](std::byte* memory) {
         kernels_.widen(filter->type(), {filter->panel(0), 0, panel_width}, {reinterpret_cast<float*>(memory), 0}, 1,

@@ -19,9 +19,6 @@ public:
     const std::int32_t* int8_starts(const FilterPtr& filter);
     // The filter's panels as these products take them.
     const std::byte* halves(const FilterPtr& filter, const HalfProducts& products);
-    // The same with each step of two taps in a row of `width`, not two inputs. The last pair of an odd row starts a tap
-    // early, with a zero.
-    const std::byte* paired_taps(const FilterPtr& filter, const HalfProducts& products, int width);
     // The floats of a filter's first output, by step.
     const std::byte* column(const FilterPtr& filter);
     // The filter with each output's inputs counted among its taps.
@@ -33,17 +30,7 @@ public:
     std::int64_t largest_sum(const FilterPtr& filter);
 
 private:
-    enum class Form {
-        starts,
-        largest_sum,
-        float16,
-        bfloat16,
-        paired_taps,
-        column,
-        winograd4,
-        winograd6,
-        rounded_winograd
-    };
+    enum class Form { starts, largest_sum, float16, bfloat16, column, winograd4, winograd6, rounded_winograd };
 
     template <typename Fill>
     const std::byte* derived(const FilterPtr& filter, Form form, std::size_t bytes, Fill fill);

@@ -36,7 +36,6 @@ public:
           gemm_(operand.gemm),
           depth_(operand.depth),
           step_cells_(operand.step_cells),
-          pairs_taps_(operand.pairs_taps),
           weights_(operand.weights(target, conv)),
           panel_bytes_(kind_ == Weights::halves ? Index{depth_} * panel_width * 4
                                                 : static_cast<Index>(filter_.panel_bytes())),
@@ -86,15 +85,13 @@ private:
 
     void list_steps(int* steps) const {
         const auto& [deep, high, wide] = conv_.windows;
-        const int span = pairs_taps_ ? 2 : 1;
-        const int count = depth_ / (deep.kernel * high.kernel * divide_up(wide.kernel, span));
+        const int count = depth_ / filter_.shape().taps;
         for (Index z = 0; z < deep.kernel; ++z) {
             for (Index y = 0; y < high.kernel; ++y) {
-                for (Index x = 0; x < wide.kernel; x += span, steps += count) {
-                    const Index tap = std::min<Index>(x, wide.kernel - span);
+                for (Index x = 0; x < wide.kernel; ++x, steps += count) {
                     kernels_.count_up(steps, count,
-                                      z * stager_.tap_step(0) + y * stager_.tap_step(1) + tap * stager_.tap_step(2),
-                                      stager_.channel_step() * step_cells_ / span);
+                                      z * stager_.tap_step(0) + y * stager_.tap_step(1) + x * stager_.tap_step(2),
+                                      stager_.channel_step() * step_cells_);
                 }
             }
         }
@@ -128,7 +125,7 @@ private:
                   .columns = run.columns,
                   .start = starts_ != nullptr ? starts_ + Index{run.panel} * panel_width : nullptr,
                   .next_weights = next_panel < panels.end ? weights_ + next_panel * panel_bytes_ : nullptr,
-                  .dense_steps = stager_.channel_step() == 1 && !pairs_taps_ ? depth_ / filter_.shape().taps : 1,
+                  .dense_steps = stager_.channel_step() == 1 ? depth_ / filter_.shape().taps : 1,
                   .spare_panel = has_spare_panel(pixels.size()) ? frame.scratch<std::byte>(share, spare_at_) : nullptr,
                   .epilogue = place.epilogue};
         if (filter_.block_bits() != 0) {
@@ -163,7 +160,6 @@ private:
     Weights kind_;
     void (*gemm_)(const Gemm&);
     int depth_, step_cells_;
-    bool pairs_taps_;
     const std::byte* weights_;
     Index panel_bytes_;
     Grid grid_;

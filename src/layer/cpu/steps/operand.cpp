@@ -6,25 +6,14 @@
 namespace dunnock::cpu {
 namespace {
 
-// Rounding an input pays only if it then serves enough products, and a lone row waits on memory anyway.
-bool may_round(const Target& target, const Node& node, const Filter& filter) {
-    return target.halves != nullptr && node.may_round_to(target.halves->type) && filter.type() != DataType::int8 &&
-           filter.block_bits() == 0 && filter.shape().group_outputs() > 8 && count_of(node.outputs[0], 4) >= 4;
-}
-
-// Sums in float16 are too short for raw pixels.
-bool can_pair_taps(const Target& target, const Node& node, const graph::Conv& conv) {
-    const View& in = node.inputs[0];
-    const graph::Window& wide = conv.windows[2];
-    return may_round(target, node, *conv.filter) && target.halves->type == DataType::bfloat16 &&
-           target.halves->input_multiple == 2 && !in.unit_stride(4) && in[3].stride == 1 && wide.kernel > 1 &&
-           wide.dilation == 1 && wide.stride <= wide.kernel;
-}
-
+// Rounding an input pays only if it then serves enough products, and a lone row waits on memory anyway. An image's own
+// few channels are never rounded: that can make a trained model's error several times as large.
 bool rounds_operands(const Target& target, const Node& node) {
     const Filter& filter = *std::get<graph::Conv>(node.primitive).filter;
-    const int inputs = filter.shape().inputs;
-    return may_round(target, node, filter) && inputs % target.halves->input_multiple == 0 && inputs >= 8;
+    const FilterShape& shape = filter.shape();
+    return target.halves != nullptr && node.may_round_to(target.halves->type) && filter.type() != DataType::int8 &&
+           filter.block_bits() == 0 && shape.inputs % target.halves->input_multiple == 0 && shape.inputs >= 8 &&
+           shape.group_outputs() > 8 && count_of(node.outputs[0], 4) >= 4;
 }
 
 }  // namespace
@@ -35,17 +24,15 @@ Operand::Operand(const Target& target, const Node& node) : gemm(target.kernels.g
     const FilterShape& shape = filter.shape();
     kind = weights_kind(filter);
     depth = filter.block_bits() != 0 ? shape.inputs : filter.steps();
-    pairs_taps = can_pair_taps(target, node, conv);
     double step_time = 1;
     if (kind == Weights::int8) {
         name = "conv int8", cell = Stager::Cell::gemm_code, gemm = target.kernels.gemm_int8;
         step_cells = 4, step_time = target.kernels.int8_step_time;
-    } else if (pairs_taps || rounds_operands(target, node)) {
+    } else if (rounds_operands(target, node)) {
         const bool fp16 = target.halves->type == DataType::float16;
-        const int taps = conv.windows[2].kernel;
         name = fp16 ? "conv fp16" : "conv bf16", cell = fp16 ? Stager::Cell::float16 : Stager::Cell::bfloat16;
         kind = Weights::halves, gemm = target.halves->gemm;
-        step_cells = 2, depth = pairs_taps ? depth / taps * divide_up(taps, 2) : depth / 2;
+        step_cells = 2, depth /= 2;
     } else if (shape.outputs == 1 && filter.block_bits() == 0) {
         one_column = true, gemm = target.kernels.gemm_column, step_time = 4.0 / target.kernels.lanes;
     }
@@ -56,7 +43,6 @@ Operand::Operand(const Target& target, const Node& node) : gemm(target.kernels.g
 
 const std::byte* Operand::weights(const Target& target, const graph::Conv& conv) const {
     if (one_column) return target.weights.column(conv.filter);
-    if (pairs_taps) return target.weights.paired_taps(conv.filter, *target.halves, conv.windows[2].kernel);
     return kind == Weights::halves ? target.weights.halves(conv.filter, *target.halves) : conv.filter->panel(0);
 }
 

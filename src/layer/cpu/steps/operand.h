@@ -13,8 +13,6 @@ struct Operand {
     void (*gemm)(const Gemm&);
     Stager::Cell cell = Stager::Cell::value;
     int step_cells = 1;  // how many inputs a step takes
-    // A step takes neighbouring channels, unless the image is planar: then it takes neighbouring taps of one channel.
-    bool pairs_taps = false;
     bool one_column = false;
     int depth;  // in steps
     double cycles;

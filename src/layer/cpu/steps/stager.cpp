@@ -53,7 +53,7 @@ Stager::Stager(const Kernels& kernels, const Node& node, Cell cell, Index least_
         channel_step_ = input_.last().stride;
         return;
     }
-    planar_ = (cell == Cell::value || halves() != nullptr) && input_.last().stride != 1;
+    planar_ = cell == Cell::value && input_.last().stride != 1;
     // Larger boxes share more of their border, but should leave the cache to the weights.
     const Index plane = Index{width()} * height();
     box_pixels_ = std::min(box_pixels_, plane);
