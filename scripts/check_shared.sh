@@ -26,6 +26,7 @@ for tier in portable avx2 avx2_vnni avx512 avx512_vnni; do
 done
 check ../shared/tools/models.py --backend reference
 check ../shared/tools/models.py --backend cpu
+check ../shared/tools/models.py --backend cpu --precision bf16
 check ../shared/tools/edges.py
 if [[ -e build/release/tests/cuda/libcuda.so.1 ]]; then
     echo "On the emulated CUDA driver:"
