@@ -14,6 +14,7 @@ namespace dunnock::cpu {
 using Index = std::ptrdiff_t;
 
 constexpr int panel_width = 16;
+constexpr int many_rows = 12;  // which repay laying a panel out anew
 
 enum class Gate : std::uint8_t { none, swish, hard_swish };
 
@@ -55,8 +56,7 @@ struct Gemm {
     const std::int32_t* start = nullptr;      // by column in whole panels, -code_offset times the sum of its weights
     const std::byte* next_weights = nullptr;  // to fetch during the last columns, laid out as `weights`
     int dense_steps = 1;  // the steps come in runs of this many, each following the one before it in memory
-    std::byte* spare_panel =
-        nullptr;  // 64 bytes a step, to lay each panel out anew; null for few rows, except of halves
+    std::byte* spare_panel = nullptr;  // 64 bytes a step, to lay each panel out anew; null for few rows of int8
     Epilogue epilogue;
 };
 

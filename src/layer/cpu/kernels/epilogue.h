@@ -20,6 +20,47 @@ DUNNOCK_INLINE void copy_tile(const Vec (&from)[Rows][Vectors], Vec (&to)[Rows][
     for (int i = 0; i < Rows * Vectors; ++i) to[i / Vectors][i % Vectors] = from[i / Vectors][i % Vectors];
 }
 
+// Calls visit(sum, its place in memory, lanes) for the first `rows` rows of a tile.
+template <int Rows, int Vectors, typename Element, typename Lanes, typename Visit>
+DUNNOCK_INLINE void for_each_in_memory(Vec (&sums)[Rows][Vectors], Element* first, Index pitch, Lanes last, int rows,
+                                       Visit visit) {
+    DUNNOCK_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+        if (r >= rows) break;
+        DUNNOCK_UNROLL
+        for (int v = 0; v < Vectors; ++v) {
+            Element* at = first + r * pitch + v * lanes;
+            v + 1 < Vectors ? visit(sums[r][v], at, Whole{}) : visit(sums[r][v], at, last);
+        }
+    }
+}
+
+template <int Rows, int Vectors, typename Lanes>
+DUNNOCK_INLINE void add_residual(Vec (&sums)[Rows][Vectors], const float* first, Index pitch, Lanes last, int rows) {
+    for_each_in_memory(sums, first, pitch, last, rows,
+                       [](Vec& sum, const float* from, auto part)
+                           DUNNOCK_INLINE_LAMBDA { sum = sum + load(from, part); });
+}
+
+// `first` is the tile's corner in the output.
+template <Stages Has, int Rows, int Vectors, typename Lanes>
+DUNNOCK_INLINE void store_tile(Vec (&sums)[Rows][Vectors], const Epilogue& e, Index first, Lanes last, int rows) {
+    if (Has == Stages::codes && e.quantizes) {
+        const Vec scale = e.code_scale, low = e.low, high = e.high;
+        for_each_in_memory(sums, static_cast<std::int8_t*>(e.out) + first, e.out_pitch, last, rows,
+                           [&](Vec sum, std::int8_t* to, auto part) DUNNOCK_INLINE_LAMBDA {
+                               store_codes(to, codes_of(sum * scale, low, high), Part(part.count));
+                           });
+    } else if (stores_bfloat16 && e.rounds) {
+        for_each_in_memory(sums, static_cast<std::uint16_t*>(e.out) + first, e.out_pitch, last, rows,
+                           [](Vec sum, std::uint16_t* to, auto part)
+                               DUNNOCK_INLINE_LAMBDA { store_bfloat16(to, sum, part); });
+    } else {
+        for_each_in_memory(sums, static_cast<float*>(e.out) + first, e.out_pitch, last, rows,
+                           [](Vec sum, float* to, auto part) DUNNOCK_INLINE_LAMBDA { store(to, sum, part); });
+    }
+}
+
 // The stages from the gate on. `first` and `residual` are the tile's corner in the output and the late residual.
 template <Gate Kind, int Vectors>
 void store_rows(const Vec (*sums)[Vectors], const Epilogue& e, Index first, const float* residual, int last_lanes,
@@ -27,37 +68,19 @@ void store_rows(const Vec (*sums)[Vectors], const Epilogue& e, Index first, cons
     const Part last(last_lanes);
     const Vec y = e.gate_y, z = e.gate_z;
     for (; rows > 0; --rows, ++sums, first += e.out_pitch) {
-        Vec x[Vectors];
-        const auto for_each_vector = [&](auto visit) DUNNOCK_INLINE_LAMBDA {
-            DUNNOCK_UNROLL
-            for (int v = 0; v < Vectors; ++v)
-                v + 1 < Vectors ? visit(x[v], v * lanes, Whole{}) : visit(x[v], v * lanes, last);
-        };
+        Vec row[1][Vectors];
         DUNNOCK_UNROLL
         for (int v = 0; v < Vectors; ++v) {
-            x[v] = (*sums)[v];
-            if (Kind == Gate::swish) x[v] = compute<graph::Op::swish>(x[v], y, z);
-            if (Kind == Gate::hard_swish) x[v] = compute<graph::Op::hard_swish>(x[v], y, z);
+            const Vec x = (*sums)[v];
+            row[0][v] = Kind == Gate::swish        ? compute<graph::Op::swish>(x, y, z)
+                        : Kind == Gate::hard_swish ? compute<graph::Op::hard_swish>(x, y, z)
+                                                   : x;
         }
         if (residual != nullptr) {
-            for_each_vector([&](Vec& sum, Index at, auto part)
-                                DUNNOCK_INLINE_LAMBDA { sum = sum + load(residual + at, part); });
+            add_residual(row, residual, 0, last, 1);
             residual += e.residual_pitch;
         }
-        if (e.quantizes) {
-            const Vec scale = e.code_scale, low = e.low, high = e.high;
-            auto* out = static_cast<std::int8_t*>(e.out) + first;
-            for_each_vector([&](Vec sum, Index at, auto part) DUNNOCK_INLINE_LAMBDA {
-                store_codes(out + at, codes_of(sum * scale, low, high), Part(part.count));
-            });
-        } else if (stores_bfloat16 && e.rounds) {
-            auto* out = static_cast<std::uint16_t*>(e.out) + first;
-            for_each_vector([&](Vec sum, Index at, auto part)
-                                DUNNOCK_INLINE_LAMBDA { store_bfloat16(out + at, sum, part); });
-        } else {
-            float* out = static_cast<float*>(e.out) + first;
-            for_each_vector([&](Vec sum, Index at, auto part) DUNNOCK_INLINE_LAMBDA { store(out + at, sum, part); });
-        }
+        store_tile<Stages::codes>(row, e, first, last, 1);
     }
 }
 
@@ -87,15 +110,6 @@ DUNNOCK_INLINE void run_stages(Vec (&sums)[Rows][Vectors], const Epilogue& e, In
             for (int v = 0; v < Vectors; ++v) sums[r][v] = visit(sums[r][v], v);
         }
     };
-    // Of the rows that exist, each with its memory.
-    const auto for_each_in_memory = [&](auto* first, Index pitch, auto visit) DUNNOCK_INLINE_LAMBDA {
-        DUNNOCK_UNROLL
-        for (int r = 0; r < Rows; ++r) {
-            if (r >= rows) break;
-            DUNNOCK_UNROLL
-            for (int v = 0; v < Vectors; ++v) visit(sums[r][v], first + r * pitch, v);
-        }
-    };
 
     if (e.scale != nullptr) {
         Vec scale[Vectors], bias[Vectors];
@@ -107,10 +121,8 @@ DUNNOCK_INLINE void run_stages(Vec (&sums)[Rows][Vectors], const Epilogue& e, In
         for_each_sum([&](Vec sum, int v) DUNNOCK_INLINE_LAMBDA { return sum * scale[v] + bias[v]; });
     }
     if (e.residual != nullptr && !e.residual_follows_gate) {
-        for_each_in_memory(e.residual + line * e.residual_line_pitch + row * e.residual_pitch + column,
-                           e.residual_pitch, [&](Vec& sum, const float* residual, int v) DUNNOCK_INLINE_LAMBDA {
-                               sum = sum + load_vector(residual, v);
-                           });
+        add_residual(sums, e.residual + line * e.residual_line_pitch + row * e.residual_pitch + column,
+                     e.residual_pitch, last, rows);
     }
     if (e.leaks) {
         Vec slope[Vectors];
@@ -123,15 +135,6 @@ DUNNOCK_INLINE void run_stages(Vec (&sums)[Rows][Vectors], const Epilogue& e, In
         copy_tile(sums, held);
         return store_gated<Vectors>(held, e, line, row, column, last.count, least(rows, Rows));
     }
-    const Index first = line * e.out_line_pitch + row * e.out_pitch + column;
-    if (Has == Stages::codes && e.quantizes) {
-        const Vec scale = e.code_scale, low = e.low, high = e.high;
-        return for_each_in_memory(static_cast<std::int8_t*>(e.out) + first, e.out_pitch,
-                                  [&](Vec sum, std::int8_t* out, int v) DUNNOCK_INLINE_LAMBDA {
-                                      const Ints codes = codes_of(sum * scale, low, high);
-                                      store_codes(out + v * lanes, codes, Part(v + 1 < Vectors ? lanes : last.count));
-                                  });
-    }
     if (e.has_low) {
         const Vec low = e.low;
         for_each_sum([&](Vec sum, int) DUNNOCK_INLINE_LAMBDA { return max(sum, low); });
@@ -140,22 +143,14 @@ DUNNOCK_INLINE void run_stages(Vec (&sums)[Rows][Vectors], const Epilogue& e, In
         const Vec high = e.high;
         for_each_sum([&](Vec sum, int) DUNNOCK_INLINE_LAMBDA { return min(sum, high); });
     }
-    if (stores_bfloat16 && e.rounds) {
-        return for_each_in_memory(static_cast<std::uint16_t*>(e.out) + first, e.out_pitch,
-                                  [&](Vec sum, std::uint16_t* out, int v) DUNNOCK_INLINE_LAMBDA {
-                                      v + 1 < Vectors ? store_bfloat16(out + v * lanes, sum, Whole{})
-                                                      : store_bfloat16(out + v * lanes, sum, last);
-                                  });
-    }
-    for_each_in_memory(static_cast<float*>(e.out) + first, e.out_pitch,
-                       [&](Vec sum, float* out, int v) DUNNOCK_INLINE_LAMBDA {
-                           v + 1 < Vectors ? store(out + v * lanes, sum) : store(out + v * lanes, sum, last);
-                       });
+    store_tile<Has>(sums, e, line * e.out_line_pitch + row * e.out_pitch + column, last, rows);
 }
 
 template <int Vectors>
 [[gnu::noinline]] void finish_from_memory(const Vec (*sums)[Vectors], const Epilogue& e, Index line, Index row,
                                           Index column, int last_lanes, int rows) {
+    if (e.gate != Gate::none && e.scale == nullptr && (e.residual == nullptr || e.residual_follows_gate))
+        return store_gated<Vectors>(sums, e, line, row, column, last_lanes, rows);
     constexpr int group = Vectors == 1 ? 4 : Vectors == 2 ? 2 : 1;
     const Part last(last_lanes);
     for (int first = 0; first < rows; first += group) {

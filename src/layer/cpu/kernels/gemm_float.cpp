@@ -74,6 +74,11 @@ void gemm_of(const Gemm& g) {
     gemm<FloatFormat<Half>>(g, 0, end);
 }
 
+// Widening in software is bulky, so it gets no taller tiles.
+struct OneRowFormat : FloatFormat<true> {
+    [[maybe_unused]] static constexpr int spare_registers = registers;
+};
+
 // With four lanes, widening takes slots from the arithmetic, so it is done once for all the rows.
 void gemm_widened(const Gemm& g) {
     Gemm widened = g;
@@ -91,7 +96,11 @@ void gemm_widened(const Gemm& g) {
 
 void gemm_float(const Gemm& g) {
     if (g.kind != Weights::float16) return gemm_of<false>(g);
-    lanes == 4 && g.spare_panel != nullptr ? gemm_widened(g) : gemm_of<true>(g);
+    if constexpr (widens_float16) {
+        lanes > 4 || g.row_count < many_rows || g.spare_panel == nullptr ? gemm_of<true>(g) : gemm_widened(g);
+    } else {
+        g.spare_panel == nullptr ? gemm<OneRowFormat>(g, 0, g.columns) : gemm_widened(g);
+    }
 }
 
 }  // namespace

@@ -300,6 +300,11 @@ DUNNOCK_INLINE void store(float* to, Index stride, Vec x, Lanes part) {
     stride == 1 ? store(to, x, part) : scatter(to, stride, x, part.count);
 }
 
+#if defined(__F16C__) || defined(__aarch64__)
+constexpr bool widens_float16 = true;  // in one instruction
+#else
+constexpr bool widens_float16 = false;
+#endif
 DUNNOCK_INLINE Vec load_float16(const void* from) {
 #if defined(__AVX512F__)
     return _mm512_cvtph_ps(read<__m256i>(from));

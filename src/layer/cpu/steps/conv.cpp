@@ -22,7 +22,7 @@ Index chunk_pixels(const Filter& filter, const Operand& operand, const Finisher&
             std::min<Index>(32, 24576 / std::max(shape.outputs, shape.inputs * shape.groups) / tile_multiple);
         return std::max(multiples, finisher.done_in_registers() ? unchained : 0) * tile_multiple;
     }
-    return std::clamp<Index>((96 << 10) / divide_up(operand.depth, shape.taps) / shape.groups, 100, 1024);
+    return std::clamp<Index>((96 << 10) / (operand.depth / shape.taps) / shape.groups, 100, 1024);
 }
 
 // Any convolution or fully connected layer, as an implicit GEMM.
@@ -32,13 +32,10 @@ public:
         : Step(target, node, operand.name),
           conv_(conv),
           filter_(*conv.filter),
-          kind_(operand.kind),
-          gemm_(operand.gemm),
-          depth_(operand.depth),
-          step_cells_(operand.step_cells),
+          operand_(operand),
           weights_(operand.weights(target, conv)),
-          panel_bytes_(kind_ == Weights::halves ? Index{depth_} * panel_width * 4
-                                                : static_cast<Index>(filter_.panel_bytes())),
+          panel_bytes_(operand_.kind == Weights::halves ? Index{operand_.depth} * panel_width * 4
+                                                        : static_cast<Index>(filter_.panel_bytes())),
           grid_(target.shares_for(operand.cycles), pixels_of(node), 20, filter_.panels()),
           finisher_(kernels_, node, 1, !operand.one_column),
           chunk_pixels_(
@@ -48,13 +45,13 @@ public:
           stager_(kernels_, node, operand.cell, chunk_pixels_) {
         shares = grid_.shares();
         rows = conv_rows(node, operand.cycles, 40);
-        if (kind_ == Weights::int8) starts_ = target.weights.int8_starts(conv.filter);
-        steps_at_ = reserve<int>(depth_);
+        if (operand_.kind == Weights::int8) starts_ = target.weights.int8_starts(conv.filter);
+        steps_at_ = reserve<int>(operand_.depth);
         rows_at_ = reserve<int>(chunk_pixels_);
         staged_at_ = reserve<std::byte>(stager_.scratch_bytes());
         temporary_at_ = reserve<float>(finisher_.needs_temporary() ? chunk_pixels_ * chunk_panels_ * panel_width : 0);
-        spare_at_ = reserve<float>(has_spare_panel(chunk_pixels_) ? Index{depth_} * panel_width : 0);
-        expanded_at_ = reserve<float>(filter_.block_bits() != 0 ? chunk_panels_ * panel_width * depth_ : 0);
+        spare_at_ = reserve<float>(has_spare_panel(chunk_pixels_) ? Index{operand_.depth} * panel_width : 0);
+        expanded_at_ = reserve<float>(filter_.block_bits() != 0 ? chunk_panels_ * panel_width * operand_.depth : 0);
     }
 
     void run(const Frame& frame, int share) const override {
@@ -80,18 +77,19 @@ private:
 
     // Only the tiers of four lanes have a use for it.
     bool has_spare_panel(Index pixels) const {
-        return kernels_.lanes == 4 && kind_ != Weights::float32 && (kind_ == Weights::halves || pixels >= 12);
+        return kernels_.lanes == 4 && operand_.kind != Weights::float32 &&
+               (operand_.kind != Weights::int8 || pixels >= many_rows);
     }
 
     void list_steps(int* steps) const {
         const auto& [deep, high, wide] = conv_.windows;
-        const int count = depth_ / filter_.shape().taps;
+        const int count = operand_.depth / filter_.shape().taps;
         for (Index z = 0; z < deep.kernel; ++z) {
             for (Index y = 0; y < high.kernel; ++y) {
                 for (Index x = 0; x < wide.kernel; ++x, steps += count) {
                     kernels_.count_up(steps, count,
                                       z * stager_.tap_step(0) + y * stager_.tap_step(1) + x * stager_.tap_step(2),
-                                      stager_.channel_step() * step_cells_);
+                                      stager_.channel_step() * operand_.step_cells);
                 }
             }
         }
@@ -118,20 +116,20 @@ private:
                   .rows = frame.scratch<int>(share, rows_at_),
                   .row_count = static_cast<int>(pixels.size()),
                   .steps = frame.scratch<int>(share, steps_at_),
-                  .depth = depth_,
-                  .kind = kind_,
+                  .depth = operand_.depth,
+                  .kind = operand_.kind,
                   .weights = weights_ + run.panel * panel_bytes_,
                   .panel_bytes = panel_bytes_,
                   .columns = run.columns,
                   .start = starts_ != nullptr ? starts_ + Index{run.panel} * panel_width : nullptr,
                   .next_weights = next_panel < panels.end ? weights_ + next_panel * panel_bytes_ : nullptr,
-                  .dense_steps = stager_.channel_step() == 1 ? depth_ / filter_.shape().taps : 1,
+                  .dense_steps = stager_.channel_step() == 1 ? operand_.depth / filter_.shape().taps : 1,
                   .spare_panel = has_spare_panel(pixels.size()) ? frame.scratch<std::byte>(share, spare_at_) : nullptr,
                   .epilogue = place.epilogue};
         if (filter_.block_bits() != 0) {
             multiply_blocks(gemm, run.panel, frame.scratch(share, expanded_at_));
         } else {
-            gemm_(gemm);
+            operand_.gemm(gemm);
         }
         finisher_.complete(place, pixels.size(), run.columns);
     }
@@ -139,7 +137,7 @@ private:
     // A row or two take the codes as they are. More share the cost of expanding them to floats.
     void multiply_blocks(Gemm gemm, int panel, float* expanded) const {
         const BlockPanels blocks{gemm.weights,         gemm.panel_bytes,       filter_.block_scales(panel),
-                                 filter_.block_bits(), filter_.block_length(), depth_,
+                                 filter_.block_bits(), filter_.block_length(), operand_.depth,
                                  gemm.columns};
         if (gemm.row_count <= 2 && stager_.channel_step() == 1) {
             for (Index row = 0; row < gemm.row_count; ++row) {
@@ -150,16 +148,14 @@ private:
         }
         kernels_.expand_blocks(blocks, expanded);
         gemm.weights = reinterpret_cast<const std::byte*>(expanded);
-        gemm.panel_bytes = Index{depth_} * panel_width * Index{sizeof(float)};
+        gemm.panel_bytes = Index{operand_.depth} * panel_width * Index{sizeof(float)};
         gemm.next_weights = nullptr;
         kernels_.gemm(gemm);
     }
 
     const graph::Conv& conv_;
     const Filter& filter_;
-    Weights kind_;
-    void (*gemm_)(const Gemm&);
-    int depth_, step_cells_;
+    Operand operand_;
     const std::byte* weights_;
     Index panel_bytes_;
     Grid grid_;

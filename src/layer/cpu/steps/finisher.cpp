@@ -66,7 +66,7 @@ Finisher::Finisher(const Kernels& kernels, const Node& node, int first_operand, 
     if (node.outputs[0].type == DataType::int8 && rest_.size() == 1 && takes_constant(Op::quantize) &&
         rest_[0].function.y > 0) {
         // A positive scale keeps the order, so one clip after it does for both.
-        e.quantizes = true;
+        e.quantizes = true, e.has_low = e.has_high = false;
         e.code_scale = take().function.y;
         e.low = std::clamp(e.low * e.code_scale, -127.0F, 127.0F),
         e.high = std::clamp(e.high * e.code_scale, -127.0F, 127.0F);

@@ -47,15 +47,16 @@ const std::byte* Operand::weights(const Target& target, const graph::Conv& conv)
 }
 
 std::optional<WinogradScheme> Operand::better_winograd(const Target& target, const Node& node) const {
-    return choose_winograd(target, node, rounds_operands(target, node) ? target.halves : nullptr, cycles);
+    return choose_winograd(target, node, kind == Weights::halves ? target.halves : nullptr, cycles);
 }
 
 graph::Narrowing narrowing(const Target& target, const Node& node, int input) {
     using enum graph::Narrowing;
     const auto* conv = std::get_if<graph::Conv>(&node.primitive);
     if (input == graph::any_output) return conv != nullptr || node.is<graph::Map>() ? allowed : barred;
-    const bool would_round = conv != nullptr && input == 0 && rounds_operands(target, node);
-    return would_round && !Operand(target, node).better_winograd(target, node) ? wanted : barred;
+    if (conv == nullptr || input != 0) return barred;
+    const Operand operand(target, node);
+    return operand.kind == Weights::halves && !operand.better_winograd(target, node) ? wanted : barred;
 }
 
 }  // namespace dunnock::cpu
