@@ -2,6 +2,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "core/convert.h"
 #include "support/support.h"
 
 namespace dunnock::test {
@@ -34,6 +35,56 @@ TEST(CpuAttention, ServesAQueryOrTwoFromSharedKeys) {
                               {random.mat({heads, queries, depth}), random.mat({3, keys, depth}),
                                random.mat({3, keys, width}), random.mat({heads, queries, keys})});
     }
+}
+
+// Small whole numbers are exact in bfloat16, so a product of those has float32's result.
+TEST(CpuBfloat16, MultipliesTensorsOfWholeNumbersExactly) {
+    Random random;
+    Option option = option_for(Backend::cpu, 3);
+    option.precision = Precision::bf16;
+    const auto whole = [&](const Shape& shape) { return converted(random.mat(shape.as(DataType::int8), -9, 9)); };
+    for (int turn = 0; turn < 12; ++turn) {
+        const int rows = random.integer(10, 110), depth = random.integer(28, 90), columns = random.integer(28, 420);
+        const TestModel model{"Input in 0 2 a b", format("MatMul product 2 1 a b y 0={}", turn % 2)};
+        const std::vector x{whole({2, rows, depth}),
+                            whole(turn % 2 == 0 ? Shape{2, depth, columns} : Shape{2, columns, depth})};
+        expect_close(run(model, x, option), run(model, x), 0);
+    }
+}
+
+// The keys and values are exact, which leaves the rounding of weights that sum to 1.
+TEST(CpuBfloat16, AttendsWithinItsRounding) {
+    Random random;
+    Option option = option_for(Backend::cpu, 3);
+    option.precision = Precision::bf16;
+    const auto exact = [&](const Shape& shape) { return converted(converted(random.mat(shape), DataType::bfloat16)); };
+    for (int turn = 0; turn < 12; ++turn) {
+        const int queries = random.integer(10, 110), keys = queries + random.integer(0, 40);
+        const int depth = random.integer(28, 70), width = random.integer(28, 70);
+        Mat mask = random.mat({queries, keys});
+        for (int y = 0; y < queries && turn % 2 == 0; ++y)
+            std::fill(mask.row(y) + keys - queries + y + 1, mask.row(y) + keys, -INFINITY);
+        const TestModel model{"Input in 0 4 q k v mask", "SDPA attend 4 1 q k v mask y 5=1"};
+        const std::vector x{exact({4, queries, depth}), exact({2, keys, depth}), exact({2, keys, width}), mask};
+        expect_close(run(model, x, option), run(model, x), 0x1p-8F);
+    }
+}
+
+TEST(CpuBfloat16, StoresAttentionForAReaderThatWouldRoundIt) {
+    Random random;
+    TestModel model{"Input in 0 1 x", "SDPA attend 3 1 x x x a", "Reshape rows 1 1 a r 0=40 1=-1",
+                    "InnerProduct project 1 1 r y 0=20 2=800"};
+    model.tagged(random.mat({800}));
+    Net net;
+    net.opt = option_for(Backend::cpu, 2);
+    net.opt.precision = Precision::bf16;
+    model.load(net);
+    const Mat x = random.mat({3, 53, 40});
+    Extractor extractor = net.create_extractor();
+    check(extractor.input("x", x));
+    Mat blob;
+    for (const char* name : {"a", "y"}) check(extractor.extract(name, blob));
+    expect_close(run(net, {x})[0], blob, 1e-5F);
 }
 
 TEST(CpuAttention, HoldsNoMatrixOfScores) {

@@ -25,11 +25,12 @@ template <int Rows, int Vectors, typename Element, typename Lanes, typename Visi
 DUNNOCK_INLINE void for_each_in_memory(Vec (&sums)[Rows][Vectors], Element* first, Index pitch, Lanes last, int rows,
                                        Visit visit) {
     DUNNOCK_UNROLL
-    for (int r = 0; r < Rows; ++r) {
+    for (int r = 0; r < Rows; ++r, first += pitch) {
         if (r >= rows) break;
+        asm("" : "+r"(first));  // or each vector's address is computed from the start
         DUNNOCK_UNROLL
         for (int v = 0; v < Vectors; ++v) {
-            Element* at = first + r * pitch + v * lanes;
+            Element* at = first + v * lanes;
             v + 1 < Vectors ? visit(sums[r][v], at, Whole{}) : visit(sums[r][v], at, last);
         }
     }

@@ -50,35 +50,56 @@ DUNNOCK_INLINE void add_step(typename Format::Sum (&sums)[Rows][Vectors], const 
     }
 }
 
+// The panels of weights that are still to be fetched.
+struct Ahead {
+    const std::byte* next;
+    int panels;
+
+    DUNNOCK_INLINE const std::byte* take(Index panel_bytes) {
+        const std::byte* panel = next;
+        if (--panels > 0) next += panel_bytes;
+        return panel;
+    }
+};
+
 // `tiles` tiles of Rows x Vectors, one below the other. Meanwhile `ahead` walks through the weights that come next.
 template <typename Format, int Rows, int Vectors>
-void gemm_tiles(const Gemm& g, int row, int tiles, int column, const std::byte*& ahead, int& panels_ahead) {
+void gemm_tiles(const Gemm& g, int row, int tiles, int column, Ahead& ahead) {
     constexpr int cell_bytes = Format::step_bytes / panel_width, width = lanes / Format::partials;
     constexpr int results_per_row = (Vectors + Format::partials - 1) / Format::partials;
     const std::byte* weights = g.weights + column / panel_width * g.panel_bytes + column % panel_width * cell_bytes;
+    constexpr bool can_fetch_two = Vectors * width == 4 * panel_width;
     const Index panel_bytes = g.panel_bytes;
     const Part last(g.columns - column - (results_per_row - 1) * lanes);
+    typename Format::Sum starts[Vectors];
+    DUNNOCK_UNROLL
+    for (int v = 0; v < Vectors; ++v)
+        starts[v] = Format::start(g, column + v * width, v + 1 < Vectors && Format::partials == 1);
     for (; tiles > 0; --tiles, row += Rows) {
         const typename Format::Input* a[Rows];
         typename Format::Sum sums[Rows][Vectors];
         DUNNOCK_UNROLL
-        for (int v = 0; v < Vectors; ++v) {
-            const auto start = Format::start(g, column + v * width, v + 1 < Vectors && Format::partials == 1);
+        for (int r = 0; r < Rows; ++r) {
+            a[r] = static_cast<const typename Format::Input*>(g.a) + g.rows[row + r];
             DUNNOCK_UNROLL
-            for (int r = 0; r < Rows; ++r) sums[r][v] = start;
+            for (int v = 0; v < Vectors; ++v) sums[r][v] = starts[v];
         }
-        DUNNOCK_UNROLL
-        for (int r = 0; r < Rows; ++r) a[r] = static_cast<const typename Format::Input*>(g.a) + g.rows[row + r];
+        // Each tile fetches one panel, or two if tiles are too few for that. With none left it stays on weights that
+        // are in use anyway.
+        Index distances[2] = {};
+        if (__builtin_expect(ahead.panels > 0, 0)) {
+            distances[0] = ahead.take(panel_bytes) - weights;
+            if (can_fetch_two && ahead.panels > 0 && g.row_count <= 3 * Rows)
+                distances[1] = ahead.take(panel_bytes) - weights;
+        }
         const std::byte* w = weights;
-        // Each tile fetches one panel. With none left it stays on weights that are in use anyway.
-        const Index fetch_distance = panels_ahead > 0 ? ahead - w : 0;
         const int *step = g.steps, *end = step + g.depth;
         do {
-            fetch<2>(w, fetch_distance);
+            fetch<2>(w, distances[0]);
+            if (can_fetch_two) fetch<2>(w, distances[1]);
             add_step<Format>(sums, a, *step, w, panel_bytes);
             step += Format::span, w += Format::span * Format::step_bytes;
         } while (step != end);
-        if (panels_ahead > 0 && --panels_ahead > 0) ahead += panel_bytes;
 
         Vec results[Rows][results_per_row];
         DUNNOCK_UNROLL
@@ -103,7 +124,7 @@ void gemm_tiles(const Gemm& g, int row, int tiles, int column, const std::byte*&
     }
 }
 
-using GemmTiles = void (*)(const Gemm&, int, int, int, const std::byte*&, int&);
+using GemmTiles = void (*)(const Gemm&, int, int, int, Ahead&);
 
 template <typename Format, int... Shape>
 GemmTiles tiles_of_shape(int rows, int vectors, std::integer_sequence<int, Shape...> /*shapes*/) {
@@ -118,12 +139,12 @@ template <typename Format, int MostVectors>
 DUNNOCK_INLINE void gemm_strip(const Gemm& g, int column, int vectors) {
     constexpr auto shapes = std::make_integer_sequence<int, most_rows * MostVectors>();
     const int columns = vectors * lanes / Format::partials, next = column + columns;
-    const std::byte* ahead = next < g.columns ? g.weights + next / panel_width * g.panel_bytes : g.next_weights;
-    int panels_ahead = ahead != nullptr ? (columns + panel_width - 1) / panel_width : 0;
+    const std::byte* coming = next < g.columns ? g.weights + next / panel_width * g.panel_bytes : g.next_weights;
+    Ahead ahead{coming, coming != nullptr ? (columns + panel_width - 1) / panel_width : 0};
     const int fitting = rows_that_fit<Format>(vectors), tiles = (g.row_count + fitting - 1) / fitting;
     const int rows = g.row_count / tiles, taller = g.row_count % tiles;
-    if (taller > 0) tiles_of_shape<Format>(rows + 1, vectors, shapes)(g, 0, taller, column, ahead, panels_ahead);
-    tiles_of_shape<Format>(rows, vectors, shapes)(g, taller * (rows + 1), tiles - taller, column, ahead, panels_ahead);
+    if (taller > 0) tiles_of_shape<Format>(rows + 1, vectors, shapes)(g, 0, taller, column, ahead);
+    tiles_of_shape<Format>(rows, vectors, shapes)(g, taller * (rows + 1), tiles - taller, column, ahead);
 }
 
 // The columns from `column`, which starts a panel, up to `end`.

@@ -5,19 +5,22 @@ namespace dunnock::cpu::DUNNOCK_TIER {
 namespace {
 
 // Vectors of one output pixel at once, so that the walk over its window is shared.
-template <bool Max, bool OneRow, int Vectors>
+// A window has one plane of `Rows` rows, or any shape if that is 0.
+template <bool Max, int Rows, int Vectors>
 DUNNOCK_INLINE void pool_pixel(const PoolRow& r, const graph::PoolSpan& span, Index channel, float* out) {
     const Part last(r.channels - channel - (Vectors - 1) * lanes);
+    constexpr int loads = greatest(Rows, 1) * Vectors;
     Vec totals[Vectors];
     DUNNOCK_UNROLL
     for (int v = 0; v < Vectors; ++v) totals[v] = Max ? -largest_float : 0.0F;
-    for (Index plane = 0; plane < (OneRow ? 1 : r.planes); ++plane) {
-        for (Index row = 0; row < (OneRow ? 1 : r.rows); ++row) {
+    for (Index plane = 0; plane < (Rows > 0 ? 1 : r.planes); ++plane) {
+        for (Index row = 0; row < (Rows > 0 ? 1 : r.rows); ++row) {
             const float* pixels = r.first_row + plane * r.plane_pitch + row * r.row_pitch + channel;
             for (Index x = span.begin; x < span.end; ++x) {
                 DUNNOCK_UNROLL
-                for (int v = 0; v < Vectors; ++v) {
-                    const float* at = pixels + x * r.pixel_pitch + v * lanes;
+                for (int i = 0; i < loads; ++i) {
+                    const int v = i % Vectors;
+                    const float* at = pixels + i / Vectors * r.row_pitch + x * r.pixel_pitch + v * lanes;
                     const Vec input = v + 1 < Vectors ? load(at) : load(at, last);
                     totals[v] = Max ? max(totals[v], input) : totals[v] + input;
                 }
@@ -31,23 +34,23 @@ DUNNOCK_INLINE void pool_pixel(const PoolRow& r, const graph::PoolSpan& span, In
     }
 }
 
-template <bool Max, bool OneRow>
+template <bool Max, int Rows>
 void pool_row(const PoolRow r) {
     for (Index x = 0; x < r.outputs; ++x) {
         const graph::PoolSpan span = r.spans[x];
         float* out = r.out + x * r.out_pitch;
         Index channel = 0;
-        for (; channel + 3 * lanes < r.channels; channel += 4 * lanes)
-            pool_pixel<Max, OneRow, 4>(r, span, channel, out);
-        for (; channel + lanes < r.channels; channel += 2 * lanes) pool_pixel<Max, OneRow, 2>(r, span, channel, out);
-        if (channel < r.channels) pool_pixel<Max, OneRow, 1>(r, span, channel, out);
+        for (; channel + 3 * lanes < r.channels; channel += 4 * lanes) pool_pixel<Max, Rows, 4>(r, span, channel, out);
+        for (; channel + lanes < r.channels; channel += 2 * lanes) pool_pixel<Max, Rows, 2>(r, span, channel, out);
+        if (channel < r.channels) pool_pixel<Max, Rows, 1>(r, span, channel, out);
     }
 }
 
 void pool(const PoolRow& row) {
     const bool max = row.kind == graph::PoolKind::max;
-    if (row.planes == 1 && row.rows == 1) return max ? pool_row<true, true>(row) : pool_row<false, true>(row);
-    max ? pool_row<true, false>(row) : pool_row<false, false>(row);
+    if (row.planes == 1 && row.rows == 1) return max ? pool_row<true, 1>(row) : pool_row<false, 1>(row);
+    if (row.planes == 1 && row.rows == 3 && max) return pool_row<true, 3>(row);
+    max ? pool_row<true, 0>(row) : pool_row<false, 0>(row);
 }
 
 template <bool Max>

@@ -1,4 +1,4 @@
-#include "layer/cpu/steps/matmul.h"
+#include "layer/cpu/steps/packed_product.h"
 #include "layer/cpu/steps/walk.h"
 
 namespace dunnock::cpu {
@@ -20,50 +20,40 @@ public:
           rows_(count_of(queries_, leading_ + 1)),
           pitch_(Index{divide_up(length_, panel_width) | 1} * panel_width),  // odd, to spread over the cache's sets
           chunk_rows_(std::min<Index>(queries_[leading_].extent, 48)),
-          scale_(scale) {
+          scale_(scale),
+          by_keys_(target, node, {chunk_rows_, queries_[leading_].stride, queries_.last().stride}, keys_, length_),
+          by_values_(target, node, {chunk_rows_, pitch_, 1}, values_, width_) {
+        if (by_keys_.rounds() || by_values_.rounds()) name = "attention bf16";
         shares = static_cast<int>(std::min<Index>(target.shares_for(static_cast<double>(node.macs()) / 32), rows_));
-        tables_at_ = reserve<int>(2 * chunk_rows_ + depth_ + length_);
         scales_at_ = reserve<float>(length_);
-        keys_at_ = reserve<float>(pitch_ * depth_);
-        values_at_ = reserve<float>(round_up<Index>(width_, panel_width) * length_);
+        keys_at_ = reserve<std::byte>(by_keys_.scratch_bytes());
+        values_at_ = reserve<std::byte>(by_values_.scratch_bytes());
         scores_at_ = reserve<float>(chunk_rows_ * pitch_);
     }
 
     void run(const Frame& frame, int share) const override {
-        const Tables tables = tables_of(frame, share);
-        kernels_.count_up(tables.query_rows, chunk_rows_, 0, queries_[leading_].stride);
-        kernels_.count_up(tables.query_steps, depth_, 0, queries_.last().stride);
-        kernels_.count_up(tables.score_rows, chunk_rows_, 0, pitch_);
-        kernels_.count_up(tables.score_steps, length_, 0, 1);
+        by_keys_.start(frame.scratch<std::byte>(share, keys_at_));
+        by_values_.start(frame.scratch<std::byte>(share, values_at_));
         std::fill_n(frame.scratch(share, scales_at_), length_, scale_);
 
         const Index height = queries_[leading_].extent;
         const Range all = part_of(rows_, share, shares);
         for_each_piece(all, height, height, [&](Range rows) {
             const Index matrix = rows.begin / height;
-            const auto pack = [&](const View& view, std::size_t at) {
+            const auto pack = [&](const PackedProduct& product, const View& view, std::size_t at) {
                 // Neighbouring heads may share their keys and values.
                 if (rows.begin > all.begin &&
                     offset_of(view, leading_, matrix) == offset_of(view, leading_, matrix - 1))
                     return;
-                pack_panels(kernels_, frame, view, matrix, {0, view.last().extent}, frame.scratch(share, at));
+                product.pack(frame, matrix, {0, view.last().extent}, frame.scratch<std::byte>(share, at));
             };
-            pack(keys_, keys_at_);
-            pack(values_, values_at_);
+            pack(by_keys_, keys_, keys_at_);
+            pack(by_values_, values_, values_at_);
             for_each_piece(rows, height, chunk_rows_, [&](Range chunk) { attend(frame, share, chunk); });
         });
     }
 
 private:
-    struct Tables {
-        int *query_rows, *score_rows, *query_steps, *score_steps;
-    };
-
-    Tables tables_of(const Frame& frame, int share) const {
-        int* first = frame.scratch<int>(share, tables_at_);
-        return {first, first + chunk_rows_, first + 2 * chunk_rows_, first + 2 * chunk_rows_ + depth_};
-    }
-
     // How many keys the rows see. Those after, which a causal mask hides, would get a weight of exactly zero.
     int visible_keys(Block<const float> mask, int rows) const {
         constexpr float hidden = -1e30F, shown = -1e20F;
@@ -100,45 +90,31 @@ private:
 
     void attend(const Frame& frame, int share, Range rows) const {
         const View& out = node_.outputs[0];
-        const Tables tables = tables_of(frame, share);
         const auto count = static_cast<int>(rows.size());
-        constexpr Index step_bytes = panel_width * sizeof(float);
         float* scores = frame.scratch(share, scores_at_);
         const Block<const float> mask = mask_ != nullptr ? mask_of(frame, rows, scores) : Block<const float>{};
         const int visible = mask_ != nullptr ? visible_keys(mask, count) : length_;
-        kernels_.gemm({.a = frame.at(queries_, offset_of(queries_, leading_ + 1, rows.begin)),
-                       .rows = tables.query_rows,
-                       .row_count = count,
-                       .steps = tables.query_steps,
-                       .depth = depth_,
-                       .kind = Weights::float32,
-                       .weights = frame.scratch<std::byte>(share, keys_at_),
-                       .panel_bytes = depth_ * step_bytes,
-                       .columns = visible,
-                       .epilogue = {.scale = frame.scratch(share, scales_at_),
-                                    .residual = mask.data,
-                                    .residual_pitch = mask.pitch,
-                                    .out = scores,
-                                    .out_pitch = pitch_}});
+        by_keys_.multiply(frame.at(queries_, offset_of(queries_, leading_ + 1, rows.begin)), count, depth_, visible,
+                          {.scale = frame.scratch(share, scales_at_),
+                           .residual = mask.data,
+                           .residual_pitch = mask.pitch,
+                           .out = scores,
+                           .out_pitch = pitch_},
+                          frame.scratch<std::byte>(share, keys_at_));
         kernels_.softmax({count, visible, scores, pitch_, 1, scores, pitch_, 1});
-        kernels_.gemm({.a = scores,
-                       .rows = tables.score_rows,
-                       .row_count = count,
-                       .steps = tables.score_steps,
-                       .depth = visible,
-                       .kind = Weights::float32,
-                       .weights = frame.scratch<std::byte>(share, values_at_),
-                       .panel_bytes = length_ * step_bytes,
-                       .columns = width_,
-                       .epilogue = {.out = frame.at(out, offset_of(out, leading_ + 1, rows.begin)),
-                                    .out_pitch = out[leading_].stride}});
+        by_values_.multiply(scores, count, visible, width_,
+                            {.rounds = out.type == DataType::bfloat16,
+                             .out = frame.at<void>(out, offset_of(out, leading_ + 1, rows.begin)),
+                             .out_pitch = out[leading_].stride},
+                            frame.scratch<std::byte>(share, values_at_));
     }
 
     const View &queries_, &keys_, &values_, *mask_;
     int leading_, depth_, length_, width_;
     Index rows_, pitch_, chunk_rows_;
     float scale_;
-    std::size_t tables_at_, scales_at_, keys_at_, values_at_, scores_at_;
+    PackedProduct by_keys_, by_values_;
+    std::size_t scales_at_, keys_at_, values_at_, scores_at_;
 };
 
 }  // namespace

@@ -87,6 +87,8 @@ void run_chain(const Kernels& kernels, const Node& node, std::span<const Link> l
             if (quantizes) {
                 kernels.quantize(x, operand_of(links.back()), {static_cast<std::int8_t*>(target.data), target.pitch},
                                  height, width);
+            } else if (out_type == DataType::bfloat16 && out.stride == 1 && kernels.bfloat16.is_stored) {
+                kernels.bfloat16.encode(x, {static_cast<std::uint16_t*>(target.data), target.pitch}, height, width);
             } else if (!writes_directly) {
                 kernels.narrow(out_type, x, target, height, width);
             }

@@ -1,13 +1,12 @@
-#include "layer/cpu/steps/matmul.h"
-
 #include "layer/cpu/steps/conv.h"
 #include "layer/cpu/steps/finisher.h"
+#include "layer/cpu/steps/packed_product.h"
 #include "layer/cpu/steps/walk.h"
 
 namespace dunnock::cpu {
 namespace {
 
-// The second operand is packed into panels a block at a time, which then serve as a GEMM's weights.
+// The second operand is packed a block of columns at a time.
 class MatMulStep final : public Step {
 public:
     MatMulStep(const Target& target, const Node& node)
@@ -22,27 +21,25 @@ public:
           finisher_(kernels_, node, 2),
           grid_(target.shares_for(static_cast<double>(rows_ + 4 * count_of(node.outputs[0], leading_)) *
                                   static_cast<double>(panels_ * depth_) / 2),
-                rows_, std::min<Index>(height_, 48), panels_) {
+                rows_, std::min(height_, chunk_rows), panels_),
+          product_(target, node,
+                   {std::min(height_, chunk_rows), node.inputs[0][leading_].stride, node.inputs[0].last().stride},
+                   node.inputs[1], std::min(width_, block_panels_ * panel_width)) {
+        if (product_.rounds()) name = "matmul bf16";
         shares = grid_.shares();
-        steps_at_ = reserve<int>(depth_);
-        rows_at_ = reserve<int>(chunk_rows);
-        packed_at_ = reserve<float>(block_panels_ * panel_width * depth_);
+        product_at_ = reserve<std::byte>(product_.scratch_bytes());
         temporary_at_ = reserve<float>(finisher_.needs_temporary() ? chunk_rows * block_panels_ * panel_width : 0);
     }
 
     void run(const Frame& frame, int share) const override {
-        const View& a = node_.inputs[0];
-        int* steps = frame.scratch<int>(share, steps_at_);
-        int* rows = frame.scratch<int>(share, rows_at_);
-        kernels_.count_up(steps, depth_, 0, a.last().stride);
-        kernels_.count_up(rows, chunk_rows, 0, a[leading_].stride);
+        auto* scratch = frame.scratch<std::byte>(share, product_at_);
+        product_.start(scratch);
         const Range panels = grid_.panels(panels_, share);
         for_each_piece(grid_.rows(rows_, share), height_, height_, [&](Range matrix) {
             for (Index panel = panels.begin; panel < panels.end; panel += block_panels_) {
                 const Index end = std::min(width_, std::min(panels.end, panel + block_panels_) * panel_width);
                 const Range columns{panel * panel_width, end};
-                pack_panels(kernels_, frame, node_.inputs[1], matrix.begin / height_, columns,
-                            frame.scratch(share, packed_at_));
+                product_.pack(frame, matrix.begin / height_, columns, scratch);
                 for_each_piece(matrix, finisher_.period(), chunk_rows,
                                [&](Range chunk) { multiply(frame, share, chunk, columns); });
             }
@@ -56,16 +53,8 @@ private:
         const View& a = node_.inputs[0];
         const Block<float> temporary{frame.scratch(share, temporary_at_), columns.size()};
         const Finisher::Place place = finisher_.place(frame, rows.begin, columns.begin, temporary);
-        kernels_.gemm({.a = frame.at(a, offset_of(a, leading_ + 1, rows.begin)),
-                       .rows = frame.scratch<int>(share, rows_at_),
-                       .row_count = static_cast<int>(rows.size()),
-                       .steps = frame.scratch<int>(share, steps_at_),
-                       .depth = static_cast<int>(depth_),
-                       .kind = Weights::float32,
-                       .weights = frame.scratch<std::byte>(share, packed_at_),
-                       .panel_bytes = depth_ * panel_width * Index{sizeof(float)},
-                       .columns = static_cast<int>(columns.size()),
-                       .epilogue = place.epilogue});
+        product_.multiply(frame.at(a, offset_of(a, leading_ + 1, rows.begin)), rows.size(), depth_, columns.size(),
+                          place.epilogue, frame.scratch<std::byte>(share, product_at_));
         finisher_.complete(place, rows.size(), columns.size());
     }
 
@@ -73,7 +62,8 @@ private:
     Index height_, width_, depth_, rows_, panels_, block_panels_;
     Finisher finisher_;
     Grid grid_;
-    std::size_t steps_at_, rows_at_, packed_at_, temporary_at_;
+    PackedProduct product_;
+    std::size_t product_at_, temporary_at_;
 };
 
 // For a row or two of each matrix, as in attention to a cache.
@@ -133,22 +123,6 @@ private:
 };
 
 }  // namespace
-
-void pack_panels(const Kernels& kernels, const Frame& frame, const View& matrices, Index matrix, Range columns,
-                 float* packed) {
-    const int leading = matrices.rank - 2;
-    const Index depth = matrices[leading].extent, stride = matrices.last().stride;
-    const Index whole = columns.size() / panel_width, left = columns.size() % panel_width;
-    const auto copy = [&](Index panel, Index panels, Index width) {
-        const CopyBox box{{static_cast<int>(panels), static_cast<int>(depth), static_cast<int>(width)},
-                          {stride * panel_width, matrices[leading].stride, stride},
-                          {depth * panel_width, panel_width, 1}};
-        const Index first = offset_of(matrices, leading, matrix) + (columns.begin + panel * panel_width) * stride;
-        kernels.copy(sizeof(float), box, frame.at(matrices, first), packed + panel * depth * panel_width);
-    };
-    if (whole > 0) copy(0, whole, panel_width);
-    if (left > 0) copy(whole, 1, left);
-}
 
 void add_steps(const Target& target, const Node& node, const graph::MatMul& /*matmul*/, Steps& steps) {
     if (FewRowsStep::suits(node)) return steps.push_back(std::make_unique<FewRowsStep>(target, node));

@@ -53,7 +53,8 @@ std::optional<WinogradScheme> Operand::better_winograd(const Target& target, con
 graph::Narrowing narrowing(const Target& target, const Node& node, int input) {
     using enum graph::Narrowing;
     const auto* conv = std::get_if<graph::Conv>(&node.primitive);
-    if (input == graph::any_output) return conv != nullptr || node.is<graph::Map>() ? allowed : barred;
+    if (input == graph::any_output)
+        return conv != nullptr || node.is<graph::Map>() || node.is<graph::Attention>() ? allowed : barred;
     if (conv == nullptr || input != 0) return barred;
     const Operand operand(target, node);
     return operand.kind == Weights::halves && !operand.better_winograd(target, node) ? wanted : barred;
