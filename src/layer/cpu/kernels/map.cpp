@@ -25,6 +25,16 @@ private:
     Index stride_;
 };
 
+// These get no second copy of their code for whole vectors.
+constexpr bool is_bulky_and_rare(Op op) {
+    using enum Op;
+    for (const Op each : {logaddexp, atan2, ratan2, tanhshrink, expm1, log1p, log10, lgamma, tan, asin, acos, atan,
+                          sinh, cosh, asinh, acosh, atanh}) {
+        if (op == each) return true;
+    }
+    return false;
+}
+
 template <Op op>
 void map_block(Block<const float> x, Block<const float> y, float z, Block<float> out, int rows, int columns) {
     for (Index row = 0; row < rows; ++row) {
@@ -32,9 +42,14 @@ void map_block(Block<const float> x, Block<const float> y, float z, Block<float>
         float* results = out.data + row * out.pitch;
         Floats room;
         const OperandRow ys(y, row, room);
-        along(columns, [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
+        const auto apply = [&](Index i, auto part) DUNNOCK_INLINE_LAMBDA {
             store(results + i, compute<op>(load(xs + i, part), ys.at(i, part), z), part);
-        });
+        };
+        if constexpr (is_bulky_and_rare(op)) {
+            for (Index i = 0; i < columns; i += lanes) apply(i, Part(columns - i));
+        } else {
+            along(columns, apply);
+        }
     }
 }
 
