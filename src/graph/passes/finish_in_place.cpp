@@ -9,10 +9,8 @@ void finish_in_place(Graph& graph) {
     };
     if (std::none_of(graph.nodes.begin(), graph.nodes.end(), is_last_map)) return;
 
-    std::vector<int> readers(graph.tensors.size()), new_home(readers.size(), -1);
-    for (const Node& node : graph.nodes) {
-        for (const View& view : node.inputs) ++readers[view.tensor];
-    }
+    const std::vector<int> readers = count_readers(graph);
+    std::vector<int> new_home(readers.size(), -1);
     for (Node& node : graph.nodes) {
         if (!is_last_map(node)) continue;
         const View& out = node.outputs[0];

@@ -32,11 +32,8 @@ void fold(Mat& vector, int channels, Op op, const float* y, std::ptrdiff_t step)
 
 class ChainFusion {
 public:
-    explicit ChainFusion(Graph& graph) : graph_(graph), readers_(graph.tensors.size()), producer_(readers_.size(), -1) {
+    explicit ChainFusion(Graph& graph) : graph_(graph), readers_(count_readers(graph)), producer_(readers_.size(), -1) {
         for (const int tensor : graph.outputs) ++readers_[tensor];
-        for (const Node& node : graph.nodes) {
-            for (const View& view : node.inputs) ++readers_[view.tensor];
-        }
     }
 
     void run() {

@@ -51,6 +51,15 @@ inline void optimize(Graph& graph) {
     simplify_axes(graph);
 }
 
+// How many of the nodes' inputs are views of each tensor.
+inline std::vector<int> count_readers(const Graph& graph) {
+    std::vector<int> readers(graph.tensors.size());
+    for (const Node& node : graph.nodes) {
+        for (const View& view : node.inputs) ++readers[view.tensor];
+    }
+    return readers;
+}
+
 // Whether the view visits each element of its tensor once, in some order of its axes.
 inline bool covers_tensor(const Graph& graph, const View& view) {
     return view.count() == graph.tensors[view.tensor].count && view.permuted(view.memory_order()).contiguous();

@@ -6,6 +6,7 @@
 
 #include "graph/passes/passes.h"
 #include "layer/cpu/bands.h"
+#include "layer/cpu/planar_inputs.h"
 #include "layer/cpu/steps/operand.h"
 #include "layer/cpu/steps/rotation.h"
 #include "layer/cpu/team.h"
@@ -124,9 +125,10 @@ public:
         // For a query or two, as in decoding, packing the keys would cost more than using them.
         graph::fuse_attention(graph, INT_MAX, 3);
         graph::fuse_exponential_sums(graph);
+        const Target target = target_for(option);
+        keep_inputs_planar(graph, target);
         graph::finish_in_place(graph);
         spread_thin_groups(graph, weights_);
-        const Target target = target_for(option);
         if (target.halves == nullptr || !target.halves->is_stored) return;
         graph::narrow_storage(graph, target.halves->type,
                               [&](const Node& node, int input) { return narrowing(target, node, input); });

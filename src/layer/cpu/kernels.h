@@ -56,7 +56,7 @@ struct Gemm {
     const std::int32_t* start = nullptr;      // by column in whole panels, -code_offset times the sum of its weights
     const std::byte* next_weights = nullptr;  // to fetch during the last columns, laid out as `weights`
     int dense_steps = 1;  // the steps come in runs of this many, each following the one before it in memory
-    std::byte* spare_panel = nullptr;  // 64 bytes a step, to lay each panel out anew; null for few rows of int8
+    std::byte* spare_panel = nullptr;  // 64 bytes a step, to lay each panel out anew; only halves need it
     Epilogue epilogue;
 };
 
@@ -83,6 +83,23 @@ struct Depthwise {
     int kernel, stride, dilation;
     int outputs, channels;
     const float* weights;  // [channel / 16][rows][kernel][16]
+    Epilogue epilogue;
+};
+
+// The same run of pixels in some output lines of a convolution whose input lies in planes, with dense rows.
+// With one channel, the epilogue has only a scale and a bias.
+struct PlanarConv {
+    struct Axis {
+        int first;   // the input under the first tap of the first output
+        int length;  // reads before 0 or from here on are zeros
+        int kernel, stride, dilation, outputs;
+    };
+
+    const float* in;
+    Index plane_pitch, row_pitch;
+    Axis high, wide;  // the stride of the second is 1 or 2
+    int inputs, channels;
+    const float* weights;  // [channel / 16][tap][input][16]
     Epilogue epilogue;
 };
 
@@ -253,6 +270,7 @@ struct Kernels {
     void (*expand_blocks)(const BlockPanels& blocks, float* panels);
     void (*gemv_blocks)(const BlockPanels& blocks, const float* dense_row, const Epilogue& epilogue);
     void (*depthwise)(const Depthwise& depthwise);
+    void (*planar_conv)(const PlanarConv& conv);  // may be null
 
     // For `gemm`, and for `gemm_int16`. The latter are exact while the sums are below 2^29 in F(2,3) and 2^25 in
     // F(4,3).

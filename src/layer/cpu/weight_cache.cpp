@@ -65,6 +65,16 @@ const std::byte* WeightCache::halves(const FilterPtr& filter, const HalfProducts
                    steps * panel_width * sizeof(std::uint16_t), fill);
 }
 
+const float* WeightCache::floats(const FilterPtr& filter) {
+    const auto fill = [&](std::byte* memory) {
+        kernels_.widen(filter->type(), {filter->panel(0), panel_width}, {reinterpret_cast<float*>(memory), panel_width},
+                       filter->steps() * filter->panels(), panel_width);
+    };
+    return reinterpret_cast<const float*>(filter->type() == DataType::float32
+                                              ? filter->panel(0)
+                                              : derived(filter, Form::float32, 2 * filter->bytes(), fill));
+}
+
 const std::byte* WeightCache::column(const FilterPtr& filter) {
     return derived(filter, Form::column, filter->steps() * sizeof(float), [&](std::byte* memory) {
         kernels_.widen(filter->type(), {filter->panel(0), 0, panel_width}, {reinterpret_cast<float*>(memory), 0}, 1,

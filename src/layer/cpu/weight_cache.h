@@ -19,6 +19,8 @@ public:
     const std::int32_t* int8_starts(const FilterPtr& filter);
     // The filter's panels as these products take them.
     const std::byte* halves(const FilterPtr& filter, const HalfProducts& products);
+    // The filter's panels as float32.
+    const float* floats(const FilterPtr& filter);
     // The floats of a filter's first output, by step.
     const std::byte* column(const FilterPtr& filter);
     // The filter with each output's inputs counted among its taps.
@@ -30,7 +32,7 @@ public:
     std::int64_t largest_sum(const FilterPtr& filter);
 
 private:
-    enum class Form { starts, largest_sum, float16, bfloat16, column, winograd4, winograd6, rounded_winograd };
+    enum class Form { starts, largest_sum, float16, bfloat16, float32, column, winograd4, winograd6, rounded_winograd };
 
     template <typename Fill>
     const std::byte* derived(const FilterPtr& filter, Form form, std::size_t bytes, Fill fill);

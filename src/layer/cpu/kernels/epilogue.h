@@ -10,6 +10,13 @@ DUNNOCK_INLINE Vec first_sum(const Epilogue& e, Index column, Lanes part) {
     return e.bias != nullptr && e.scale == nullptr ? load(e.bias + column, part) : 0.0F;
 }
 
+// For a product with one column, whose rows are the lanes. It does only the scale and the bias.
+DUNNOCK_INLINE void store_column(const Epilogue& e, Index line, Index row, Vec sums, Part part) {
+    const Vec scale = e.scale != nullptr ? *e.scale : 1, bias = e.bias != nullptr ? *e.bias : 0;
+    store(static_cast<float*>(e.out) + line * e.out_line_pitch + row * e.out_pitch, e.out_pitch, sums * scale + bias,
+          part);
+}
+
 // The stages of an Epilogue that a kernel has code of its own for. Each includes those before it. For the others, and
 // for any gate, its tile goes through the stack to code that all kernels share.
 enum class Stages { none, floats, codes };

@@ -1,13 +1,8 @@
-#include "layer/cpu/kernels/simd.h"
+#include "layer/cpu/kernels/epilogue.h"
 
 // A product with one column would use one lane of the GEMM's vectors. Here lanes are steps, or else rows.
 namespace dunnock::cpu::DUNNOCK_TIER {
 namespace {
-
-DUNNOCK_INLINE void store_sums(const Epilogue& e, Index row, Vec sums, Part part) {
-    const Vec scale = e.scale != nullptr ? *e.scale : 1, bias = e.bias != nullptr ? *e.bias : 0;
-    store(static_cast<float*>(e.out) + row * e.out_pitch, e.out_pitch, sums * scale + bias, part);
-}
 
 // Lane i becomes the sum of all the lanes of vector i.
 template <int Count, int Width = lanes>
@@ -36,7 +31,7 @@ void along_steps(const Gemm& g) {
                 for (int r = 0; r < rows; ++r) sums[r] = sums[r] + load(a[r] + first + i, part) * weights;
             });
         }
-        store_sums(g.epilogue, row, totals<rows>(sums), Part(least(rows, g.row_count - row)));
+        store_column(g.epilogue, 0, row, totals<rows>(sums), Part(least(rows, g.row_count - row)));
     }
 }
 
@@ -60,7 +55,7 @@ DUNNOCK_INLINE void add_rows(const Gemm& g, Index row, Index stride, Lanes part)
             sums[v] = sums[v] + load_spaced<Stride>(a + g.steps[step] + v * lanes * Stride, stride, part) * weight;
     }
     DUNNOCK_UNROLL
-    for (Index v = 0; v < Vectors; ++v) store_sums(g.epilogue, row + v * lanes, sums[v], Part(part.count));
+    for (Index v = 0; v < Vectors; ++v) store_column(g.epilogue, 0, row + v * lanes, sums[v], Part(part.count));
 }
 
 // For rows that are `stride` apart.

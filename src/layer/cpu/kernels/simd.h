@@ -352,6 +352,7 @@ void add_gemm_column(Kernels& kernels);
 void add_gemv(Kernels& kernels);
 void add_blocks(Kernels& kernels);
 void add_depthwise(Kernels& kernels);
+void add_planar_conv(Kernels& kernels);
 void add_winograd(Kernels& kernels);
 void add_winograd_int8(Kernels& kernels);
 void add_map(Kernels& kernels);

@@ -9,6 +9,7 @@ void add_all(Kernels& kernels) {
     add_gemv(kernels);
     add_blocks(kernels);
     add_depthwise(kernels);
+    add_planar_conv(kernels);
     add_winograd(kernels);
     add_winograd_int8(kernels);
     add_map(kernels);

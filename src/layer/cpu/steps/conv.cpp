@@ -192,6 +192,7 @@ std::optional<RowMap> conv_rows(const Node& node, double cycles, Index least_pix
 void add_steps(const Target& target, const Node& node, const graph::Conv& conv, Steps& steps) {
     if (conv.filter->shape().depthwise()) return steps.push_back(depthwise_step(target, node));
     if (std::unique_ptr<Step> step = lone_row_step(target, node)) return steps.push_back(std::move(step));
+    if (suits_planes(target, node, node.inputs[0])) return steps.push_back(planar_step(target, node));
     const Operand operand(target, node);
     const auto scheme = operand.better_winograd(target, node);
     steps.push_back(scheme ? winograd_step(target, node, *scheme)

@@ -10,6 +10,10 @@ std::unique_ptr<Step> depthwise_step(const Target& target, const Node& node);
 // Null unless the whole input is one dense row of the product.
 std::unique_ptr<Step> lone_row_step(const Target& target, const Node& node);
 
+// Whether the node would best read `input`, whose channels are planes, as it lies.
+bool suits_planes(const Target& target, const Node& node, const View& input);
+std::unique_ptr<Step> planar_step(const Target& target, const Node& node);
+
 std::unique_ptr<Step> winograd_step(const Target& target, const Node& node, const WinogradScheme& scheme);
 
 // The vectors of sums that one pixel takes.
