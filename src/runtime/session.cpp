@@ -160,7 +160,7 @@ Mat Session::hand_over(int blob, bool raw, bool may_forget) {
 }
 
 Mat Session::widened(const Mat& mat) const {
-    constexpr std::size_t worth_a_plan = 4096;
+    constexpr std::size_t worth_a_plan = 4096, worth_threads = 100000;
     if (mat.elemsize == 4) return mat;
     if (mat.total() * mat.n < worth_a_plan || !plans_on_host()) return converted(mat);
     // A plan has the best kernels, and each of its threads reads what it wrote.
@@ -170,7 +170,10 @@ Mat Session::widened(const Mat& mat) const {
     builder.keep(builder.cast(builder.input(graph::View::dense(Shape{count}.as(mat.type)), count), DataType::float32));
     const graph::Graph graph = std::move(builder).finish();
     Mat floats = runtime_->pool().allocate(shape.as(DataType::float32));
-    runtime_->backend(option)->compile(graph, option)->run({&mat, 1}, {&floats, 1}, nullptr);
+    // The plan runs once, so it cannot learn whether waking threads pays.
+    Option own = option;
+    if (mat.total() * mat.n < worth_threads) own.num_threads = 1;
+    runtime_->backend(option)->compile(graph, own)->run({&mat, 1}, {&floats, 1}, nullptr);
     return floats;
 }
 

@@ -235,7 +235,7 @@ struct SampleTaps {
     int pixels;
     int* sources;
     float* weights;
-    std::int32_t* inside;  // by pixel: 0 if a tap is outside the image, and so reads some pixel with no weight
+    std::int32_t* inside;  // by pixel: -1, or 0 if a tap is outside the image and so reads some pixel with no weight
 };
 
 // Products that round both operands to 16 bits. The functions are null where the processor has none.

@@ -1,3 +1,4 @@
+#include <cstring>
 #include <numeric>
 
 #include "layer/cpu/steps/walk.h"
@@ -7,7 +8,11 @@ namespace {
 
 // A weight of zero does not cancel an infinity or a NaN, so the pixels that this spoilt are summed again without it.
 void mend_outside_taps(const Kernels& kernels, const Blend& b, const std::int32_t* inside) {
-    for (Index p = 0; (p = std::find(inside + p, inside + b.outputs, 0) - inside) < b.outputs; ++p) {
+    const auto next_outside = [&](Index p) -> Index {
+        const void* found = std::memchr(inside + p, 0, (b.outputs - p) * sizeof(*inside));
+        return found != nullptr ? static_cast<const std::int32_t*>(found) - inside : b.outputs;
+    };
+    for (Index p = next_outside(0); p < b.outputs; p = next_outside(p + 1)) {
         float* out = b.out + p * b.out_pitch;
         float sum = 0;
         if (b.channels <= panel_width) {
