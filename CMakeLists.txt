@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(dunnock VERSION 0.2.1 DESCRIPTION "A fast inference engine for ncnn models" LANGUAGES CXX)
+project(dunnock VERSION 0.2.2 DESCRIPTION "A fast inference engine for ncnn models" LANGUAGES CXX)
 
 option(DUNNOCK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DUNNOCK_BUILD_TOOLS "Build the benchmark, the tools and the examples" ${PROJECT_IS_TOP_LEVEL})

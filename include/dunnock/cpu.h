@@ -6,6 +6,9 @@
 #include "dunnock/export.h"
 #include "dunnock/status.h"
 
+#pragma push_macro("Status")
+#undef Status
+
 namespace dunnock {
 
 // The instruction set that the cpu back end uses here. The environment variable DUNNOCK_CPU_TIER caps it.
@@ -49,3 +52,5 @@ DUNNOCK_API Status set_cpu_powersave(int powersave);
 DUNNOCK_API int get_cpu_powersave();
 
 }  // namespace dunnock
+
+#pragma pop_macro("Status")

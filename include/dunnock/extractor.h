@@ -10,6 +10,9 @@
 #include "dunnock/option.h"
 #include "dunnock/status.h"
 
+#pragma push_macro("Status")
+#undef Status
+
 namespace dunnock {
 
 class Runtime;
@@ -79,3 +82,5 @@ private:
 };
 
 }  // namespace dunnock
+
+#pragma pop_macro("Status")

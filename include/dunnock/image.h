@@ -7,6 +7,9 @@
 // ncnn's functions on images and Mats, and `letterbox`. Pixels are interleaved bytes, and a stride is the bytes from
 // one row to the next. A call with bad arguments logs the reason and writes no pixel; a Mat that it would give is
 // empty.
+#pragma push_macro("Status")
+#undef Status
+
 namespace dunnock {
 
 enum BorderType { BORDER_CONSTANT = 0, BORDER_REPLICATE = 1, BORDER_REFLECT = 2, BORDER_TRANSPARENT = -233 };
@@ -150,3 +153,5 @@ DUNNOCK_API unsigned char float16_to_bfloat8(unsigned short value);
 DUNNOCK_API unsigned short bfloat8_to_float16(unsigned char value);
 
 }  // namespace dunnock
+
+#pragma pop_macro("Status")

@@ -11,6 +11,9 @@
 #include "dunnock/status.h"
 #endif
 
+#pragma push_macro("Status")
+#undef Status
+
 namespace dunnock {
 
 class Allocator;
@@ -175,3 +178,5 @@ private:
 };
 
 }  // namespace dunnock
+
+#pragma pop_macro("Status")

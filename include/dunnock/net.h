@@ -17,6 +17,9 @@
 #include <android/asset_manager.h>
 #endif
 
+#pragma push_macro("Status")
+#undef Status
+
 namespace dunnock {
 
 class ModelFile;
@@ -113,3 +116,5 @@ private:
 };
 
 }  // namespace dunnock
+
+#pragma pop_macro("Status")

@@ -5,6 +5,10 @@
 
 #include "dunnock/export.h"
 
+// Xlib defines this name as int.
+#pragma push_macro("Status")
+#undef Status
+
 namespace dunnock {
 
 // The result of a call. It converts to ncnn's int (0 is success) and says why the call failed.
@@ -31,3 +35,5 @@ using LogHandler = void (*)(LogLevel level, const char* message);
 DUNNOCK_API void set_log_handler(LogHandler handler);
 
 }  // namespace dunnock
+
+#pragma pop_macro("Status")

@@ -19,3 +19,7 @@ endif()
 
 add_executable(app app.cpp)
 target_link_libraries(app PRIVATE dunnock::dunnock)
+
+add_library(after_xlib OBJECT after_xlib.cpp)
+target_compile_options(after_xlib PRIVATE -Wno-sign-conversion)
+target_link_libraries(after_xlib PRIVATE dunnock::ncnn)

@@ -12,6 +12,9 @@
 #include "paramdict.h"
 #include "platform.h"
 
+#pragma push_macro("Status")
+#undef Status
+
 namespace ncnn {
 
 // The base of custom layers. Each call returns 0 for success.
@@ -164,3 +167,5 @@ inline Layer* create_layer_vulkan(int /*index*/) { return nullptr; }
     ::ncnn::Layer* name##_layer_creator(void* /*userdata*/) { return new name; }
 #define DEFINE_LAYER_DESTROYER(name) \
     void name##_layer_destroyer(::ncnn::Layer* layer, void* /*userdata*/) { delete layer; }
+
+#pragma pop_macro("Status")
