@@ -87,6 +87,7 @@ template <int Kernel, int Stride, typename Input>
 [[gnu::noinline]] void run(const Depthwise& work) {
     const Depthwise d = work;
     constexpr bool tuned = Kernel > 0 && (lanes > 4 || registers >= 32) && (sizeof(Input) > 1 || Kernel == 3);
+    constexpr bool often_partial = lanes == 16 && Kernel == 3 && sizeof(Input) > 1;  // as with 8 or 24 channels
     for (Index line = 0; line < d.lines; line += most_lines) {
         for (Index x = 0; x < d.outputs; x += pixels) {
             const Index first = d.first + x * Stride;
@@ -95,6 +96,10 @@ template <int Kernel, int Stride, typename Input>
                 if (first >= 0 && first + (pixels - 1) * Stride + Kernel <= d.width && x + pixels <= d.outputs) {
                     for (; channel + lanes <= d.channels; channel += lanes)
                         block<Kernel, Stride, false, Input>(d, line, x, channel, Whole{});
+                    if (often_partial && channel < d.channels) {
+                        block<Kernel, Stride, false, Input>(d, line, x, channel, Part(d.channels - channel));
+                        continue;
+                    }
                 }
             }
             if constexpr (tuned || lanes == 4) {
