@@ -21,6 +21,7 @@ TEST(CpuPace, FollowsWhicheverWayIsQuickerNow) {
     EXPECT_GT(runs_alone(pace, 2e-6, 4e-6), 2030);
     EXPECT_LT(runs_alone(pace, 2e-6, 1.5e-6), 10);
     EXPECT_GT(runs_alone(pace, 50e-6, 90e-6), 2030);
+    EXPECT_GT(runs_alone(pace, 150e-6, 250e-6), 2030);
 }
 
 TEST(CpuPace, NeverTriesALongPlanAlone) {

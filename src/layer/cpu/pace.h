@@ -6,7 +6,7 @@
 namespace dunnock::cpu {
 
 // Whether a brief plan is quicker on one thread. Waking the others and passing data between cores costs from one to
-// tens of microseconds, by where the cores are and how long they have idled, so both ways are timed now and then.
+// a hundred microseconds, by where the cores are and how long they have idled, so both ways are timed now and then.
 // The shares are the same either way, and so is the result. Callers that overlap can only spoil a measurement.
 class Pace {
 public:
@@ -31,7 +31,7 @@ public:
 
 private:
     static constexpr unsigned period = 1024, trials = 4;
-    static constexpr float brief_seconds = 400e-6F, never = std::numeric_limits<float>::infinity();
+    static constexpr float brief_seconds = 1e-3F, never = std::numeric_limits<float>::infinity();
     static constexpr auto relaxed = std::memory_order_relaxed;
 
     std::atomic<unsigned> turns_ = 0;
