@@ -71,9 +71,10 @@ class Crop final : public Mover<Operator> {
         ByAxis first{}, extents = NamedAxes::of(in).at_rank(in.rank());
         for (std::size_t k = 0; k < listed_count(in, axes, std::min(starts.size(), ends.size())); ++k) {
             const int axis = listed_axis(in, axes, k);
-            const int end = ends[k] == unset ? in[axis] : ends[k] <= 0 ? ends[k] + in[axis] : ends[k];
-            first[axis] = start_position(starts[k], in[axis]);
-            extents[axis] = std::clamp(end, 0, in[axis]) - first[axis];
+            const int extent = in[axis];
+            const int end = ends[k] == unset ? extent : ends[k] <= 0 ? ends[k] + extent : ends[k];
+            first[axis] = start_position(starts[k], extent);
+            extents[axis] = std::clamp(end, 0, extent) - first[axis];
         }
         return checked_box(in, first, extents);
     }
