@@ -67,10 +67,14 @@ Request Session::trace(std::span<const int> blobs) {
         const int blob = stack.back(), producer = graph.blobs[blob].producer;
         stack.pop_back();
         if (std::exchange(blob_visit_[blob], visit_) == visit_) continue;
+        // These are read after the walk. A large model's weights have pushed them out of every cache since last time.
+        __builtin_prefetch(graph.blobs[blob].consumers.data());
         if (const BlobValue* value = find(blob); value != nullptr || producer < 0 || !graph.layers[producer].op) {
             request.sources.push_back({blob, value});
         } else if (std::exchange(layer_visit_[producer], visit_) != visit_) {
             request.layers.push_back(producer);
+            __builtin_prefetch(graph.layers[producer].op.get());
+            __builtin_prefetch(graph.layers[producer].outputs.data());
             stack.insert(stack.end(), graph.layers[producer].inputs.begin(), graph.layers[producer].inputs.end());
         }
     }
