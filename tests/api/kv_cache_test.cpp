@@ -53,6 +53,15 @@ TEST_F(KvCache, GrowsInPlaceWhenExtractedRaw) {
     EXPECT_EQ(moves, 3);
 }
 
+// With few threads each cache has one, and with more it is shared out again.
+TEST_F(KvCache, GrowsWithAnyNumberOfThreads) {
+    for (const int threads : {1, 2, 3, 5}) {
+        planned.opt.num_threads = threads;
+        Caches got, want;
+        for (const int rows : {2, 1, 12, 1}) expect_step(random.mat({4, rows, 1024}, -0.2F, 0.2F), got, want);
+    }
+}
+
 // Layers that are alike share a plan. Those that differ in a parameter or in their wiring must not.
 TEST(LikeAttentionLayers, KeepTheirOwnResultsAndNames) {
     const TestModel model{"Input in 0 5 q k v past_k past_v",

@@ -1,4 +1,4 @@
-// Convolutions with few outputs, which read a planar input as it lies.
+// Convolutions of a planar input: with few outputs they read it as it lies, and large patches are interleaved first.
 #include <cmath>
 
 #include "core/convert.h"
@@ -52,6 +52,22 @@ TEST(CpuPlanarConvolution, ConvertsItsResult) {
                         "AbsVal size 1 1 c a", "Cast narrow 1 1 a h 0=1 1=2"};
         model.tagged(whole({outputs * 27}));
         expect_backends_agree(model, {whole({3, 41, 150})}, 0);
+    }
+}
+
+TEST(CpuPatchConvolution, TakesAnyViewOfPlanes) {
+    Random random;
+    for (int turn = 0; turn < 24 && !HasFailure(); ++turn) {
+        const int inputs = random.integer(1, 4), outputs = random.integer(64, 80);
+        const int high = random.pick({1, 4, 8}), wide = random.pick({8, 9, 14}), row = inputs * high * wide;
+        const float bound = 2 / std::sqrt(static_cast<float>(row));
+        TestModel model{"Input in 0 1 x", random.pick({"Noop source 1 1 x s", "Flip source 1 1 x s -23300=2,0,2",
+                                                       "Permute source 1 1 x s 0=1",
+                                                       "Crop source 1 1 x s 0=3 1=1 3=-233 4=-233 5=-233"})};
+        model.line(format("Convolution conv 1 1 s y 0={} 1={} 11={} 3={} 13={} 4={} 6={}", outputs, wide, high,
+                          random.integer(8, wide), high, turn % 6 == 0 ? 1 : 0, outputs * row));
+        model.tagged(random.mat({outputs * row}, -bound, bound));
+        expect_backends_agree(model, {random.mat({inputs, random.integer(20, 60), random.integer(20, 60)})}, 2e-4F);
     }
 }
 

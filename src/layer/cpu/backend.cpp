@@ -73,8 +73,10 @@ public:
         steps_.reserve(graph.nodes.size());
         Rotations rotations(graph);
         for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-            if (auto rotation = rotations.step_at(target, i)) {
-                steps_.push_back(std::move(rotation));
+            std::unique_ptr<Step> pair = rotations.step_at(target, i);
+            if (!pair) pair = appends_step(target, graph, i);
+            if (pair) {
+                steps_.push_back(std::move(pair));
                 ++i;
                 continue;
             }
@@ -127,6 +129,7 @@ public:
         graph::fuse_exponential_sums(graph);
         const Target target = target_for(option);
         keep_inputs_planar(graph, target);
+        interleave_patches(graph);
         graph::finish_in_place(graph);
         spread_thin_groups(graph, weights_);
         if (target.halves == nullptr || !target.halves->is_stored) return;

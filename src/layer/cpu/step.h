@@ -140,6 +140,9 @@ protected:
 
 using Steps = std::vector<std::unique_ptr<Step>>;
 
+// One step for this node and the next if each adds rows to a cache, or null.
+std::unique_ptr<Step> appends_step(const Target& target, const graph::Graph& graph, std::size_t index);
+
 // Each adds the steps of one node.
 void add_steps(const Target& target, const Node& node, const graph::Conv& conv, Steps& steps);
 void add_steps(const Target& target, const Node& node, const graph::MatMul& matmul, Steps& steps);

@@ -91,6 +91,25 @@ private:
     std::vector<Region> regions_;
 };
 
+// The rows that a cache gains often lie on a fresh page, and getting that takes far longer than the copy. So the keys
+// and the values have threads of their own.
+class AppendsStep final : public Step {
+public:
+    AppendsStep(const Target& target, std::span<const Node> both)
+        : Step(target, both[1], "copy"), copies_{{target, both[0]}, {target, both[1]}} {
+        nodes = both;
+        shares = copies_[0].shares + copies_[1].shares;
+    }
+
+    void run(const Frame& frame, int share) const override {
+        const int first = copies_[0].shares;
+        share < first ? copies_[0].run(frame, share) : copies_[1].run(frame, share - first);
+    }
+
+private:
+    CopyStep copies_[2];
+};
+
 class GatherStep final : public Step {
 public:
     GatherStep(const Target& target, const Node& node) : Step(target, node, "gather") {
@@ -117,6 +136,19 @@ public:
 };
 
 }  // namespace
+
+std::unique_ptr<Step> appends_step(const Target& target, const graph::Graph& graph, std::size_t index) {
+    if (target.threads < 2 || graph.grown.size() < 2 || index + 1 == graph.nodes.size()) return nullptr;
+    const auto both = std::span(graph.nodes).subspan(index, 2);
+    const auto is_input = [&](const View& view) { return graph.tensors[view.tensor].home == graph::Home::input; };
+    const auto appends = [&](const Node& node) {
+        return node.is<graph::Copy>() && node.outputs.size() == 1 && is_input(node.outputs[0]);
+    };
+    if (!appends(both[0]) || !appends(both[1]) || both[1].inputs[0].tensor == both[0].outputs[0].tensor) return nullptr;
+    Target half = target;
+    half.threads /= 2;
+    return std::make_unique<AppendsStep>(half, both);
+}
 
 void add_steps(const Target& target, const Node& node, const graph::Copy& /*copy*/, Steps& steps) {
     steps.push_back(std::make_unique<CopyStep>(target, node));
