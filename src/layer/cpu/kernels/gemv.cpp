@@ -27,7 +27,9 @@ DUNNOCK_INLINE void add_rows(const Gemv* works, Index column) {
 // Its columns are dense: a vector of partial sums for each, which then fold into one lane each.
 template <int Rows>
 void dot_columns(const Gemv* works, Index column) {
-    constexpr int together = 4;
+    // Memory is slower when several short streams share a page, but fewer rows or lanes need the sums of several
+    // columns to hide their latency.
+    constexpr int together = Rows == 2 && lanes == 16 ? 1 : 4;
     const Gemv& g = works[0];
     const Part part(g.columns - column);
     Vec sums[Rows][lanes];
@@ -43,7 +45,7 @@ void dot_columns(const Gemv* works, Index column) {
         along(g.depth, [&](Index k, auto some) DUNNOCK_INLINE_LAMBDA {
             DUNNOCK_UNROLL
             for (int i = 0; i < together; ++i) {
-                fetch(lines[i] + k, 4 * together * g.matrix.stride * Index{sizeof(float)});
+                fetch(lines[i] + k, 16 * g.matrix.stride * Index{sizeof(float)});
                 const Vec cells = load(lines[i] + k, some);
                 DUNNOCK_UNROLL
                 for (int r = 0; r < Rows; ++r)
