@@ -7,6 +7,7 @@
 
 #include "cuda/emulator/controls.h"
 #include "gpu/each_gpu.h"
+#include "layer/cuda/launch.h"
 
 namespace dunnock::test {
 namespace {
@@ -45,7 +46,7 @@ TEST(CudaWithoutADriver, IsAnErrorThatSaysWhy) {
 
 TEST_F(Cuda, DevicesAreListedAndChosen) {
     const std::vector<DeviceInfo> devices = list_devices(Backend::cuda);
-    ASSERT_EQ(devices.size(), 3U);
+    ASSERT_EQ(devices.size(), 4U);
     EXPECT_EQ(devices[1].name, "emulated sm_75");
     EXPECT_EQ(best_backend(), Backend::cuda);
     // An sm_75 has no bfloat16.
@@ -56,24 +57,40 @@ TEST_F(Cuda, DevicesAreListedAndChosen) {
     expect_mentions(kernels_of(model, inputs, option), {"gemm float32"});
 }
 
+// The small devices take large tiles for small products.
 TEST_F(Cuda, EveryTileIsRightInEveryType) {
-    std::set<std::string> seen;
-    for (const auto& [rows, columns] : {std::pair{30, 31}, {60, 62}, {250, 64}, {250, 124}}) {
-        for (const int type : {0, 1, 2, 3}) {
-            TestModel product =
-                TestModel::single("InnerProduct", format("0={} 2={} 8={}", columns, columns * 200, type == 3 ? 2 : 0));
-            product.tagged(random.mat(Shape{columns * 200}.as(DataType::int8), -3, 3),
-                           type == 3 ? DataType::int8 : DataType::float32);
-            if (type == 3) product.raw(mat({columns}, std::vector<float>(columns, 1))).raw(mat({1}, {1}));
-            const std::vector x{mat({rows, 200}, values_of(random.mat(Shape{rows, 200}.as(DataType::int8), -9, 9)))};
-            Option option = option_for(Backend::cuda);
-            option.precision = static_cast<Precision>(type % 3);
-            option.device_index = 2;
-            expect_close(run(product, x, option), run(product, x), 0);
-            seen.insert(kernels_of(product, x, option));
+    std::string seen;
+    const std::array<int, 3> sizes[] = {{13, 30, 1120},  {14, 31, 4208}, {30, 31, 602},   {31, 62, 208},
+                                        {60, 62, 208},   {61, 63, 4208}, {125, 31, 1120}, {250, 28, 64},
+                                        {125, 60, 602},  {250, 64, 208}, {510, 62, 1120}, {250, 252, 1120},
+                                        {125, 126, 2400}};
+    for (int turn = 0; turn < 8 * std::ssize(sizes) && !HasFailure(); ++turn) {
+        const auto [rows, columns, depth] = sizes[turn / 8];
+        const int type = turn % 4;
+        TestModel product =
+            TestModel::single("InnerProduct", format("0={} 2={} 8={}", columns, columns * depth, type == 3 ? 2 : 0));
+        product.tagged(random.mat(Shape{columns * depth}.as(DataType::int8), -3, 3),
+                       type == 3 ? DataType::int8 : DataType::float32);
+        if (type == 3) product.raw(mat({columns}, std::vector<float>(columns, 1))).raw(mat({1}, {1}));
+        const std::vector x{mat({rows, depth}, values_of(random.mat(Shape{rows, depth}.as(DataType::int8), -9, 9)))};
+        Option option = option_for(Backend::cuda);
+        option.precision = static_cast<Precision>(type % 3);
+        option.device_index = 2 + turn / 4 % 2;
+        const std::string kernels = kernels_of(product, x, option);
+        SCOPED_TRACE(kernels);
+        expect_close(run(product, x, option), run(product, x), 0);
+        seen += kernels;
+    }
+    for (const cuda::TileShape& shape : cuda::tile_shapes) {
+        for (const std::string type : {"float16", "bfloat16", "float32", "int8"}) {
+            if (shape.in_warpgroups() && !type.ends_with("16")) continue;
+            const std::string name =
+                format("gemm {} {}x{}{}", type, shape.rows, shape.columns, shape.in_warpgroups() ? " wgmma" : "");
+            EXPECT_TRUE(seen.find(name + ';') != std::string::npos || seen.find(name + " split") != std::string::npos)
+                << name;
         }
     }
-    EXPECT_EQ(seen.size(), 16U) << testing::PrintToString(seen);
+    expect_mentions(seen, {"wgmma split", "words", "16x32 split", "64x64 split"});
 }
 
 TEST_F(Cuda, AWarmRunIsOneGraphAndAllocatesNothing) {

@@ -66,6 +66,38 @@ TEST_P(Gpu, DepthwiseConvolutionsAreExactAtEveryStrideAndDilation) {
     }
 }
 
+// On a card, small maps have kernels of their own.
+TEST_P(Gpu, SquareDepthwiseFiltersAndPoolsAreExactOnSmallMaps) {
+    for (int seed = 0; seed < 36 && !HasFailure(); ++seed) {
+        Random random(seed);
+        const int channels = random.pick({6, 8, 9}), size = 3 + seed % 2 * 2, weights = channels * size * size;
+        TestModel model{"Input in 0 1 x",
+                        format("Pooling pool 1 1 x y 1={} 2={} 3=1 5=1", random.integer(2, 4), random.integer(1, 2))};
+        model.layer(
+            "ConvolutionDepthWise", {"y"}, {"z"},
+            format("0={} 7={} 1={} 2={} 3={} 4={} 14={} 5=1 6={}", channels, channels, size, random.integer(1, 2),
+                   random.integer(1, 3), random.integer(0, 3), random.integer(0, 3), weights));
+        model.tagged(whole(random, {weights}, 3)).raw(whole(random, {channels}, 9));
+        const std::vector x{
+            whole(random, batched({channels, random.integer(20, 22), random.integer(20, 22)}, random.pick({1, 2})), 4)};
+        expect_right(model, x, option(precisions[seed / 4 % 3], seed), 0);
+        if (GetParam() == Backend::cuda)
+            expect_mentions(kernels_of(model, x, option()),
+                            {"pool_small", size == 3 ? "depthwise_3x3" : "depthwise_5x5"});
+    }
+}
+
+TEST_P(Gpu, SumsOfLinesThatLieSideBySideAreExact) {
+    for (int seed = 0; seed < 16 && !HasFailure(); ++seed) {
+        Random random(seed);
+        const int columns = random.pick({4, 7, 24, 130}), rows = random.pick({2, 49, 520, 2100 + seed});
+        const TestModel model = TestModel::single("Reduction", "0=0 1=0 2=0.5 -23303=1,1 5=1");
+        const std::vector x{whole(random, batched({random.integer(1, 2), rows, columns}, random.pick({1, 2})), 3)};
+        expect_right(model, x, option(Precision::fp32, seed), 0);
+        expect_mentions(kernels_of(model, x, option()), {"sum_columns"});
+    }
+}
+
 TEST_P(Gpu, DeepProductsAreSplitAndStayExact) {
     for (int seed = 0; seed < 6; ++seed) {
         Random random(seed);

@@ -7,8 +7,10 @@ if(DUNNOCK_BUILD_TESTS)
     list(APPEND flags -Xptxas=--warning-as-error)
 endif()
 foreach(architecture IN LISTS DUNNOCK_CUDA_ARCHITECTURES)
-    list(APPEND flags -gencode=arch=compute_${architecture},code=sm_${architecture})
     set(newest ${architecture})
+    # Only this target has the instructions for warpgroups. No other GPU can use its code, or its PTX.
+    string(REGEX REPLACE "^90$" 90a architecture ${architecture})
+    list(APPEND flags -gencode=arch=compute_${architecture},code=sm_${architecture})
 endforeach()
 add_custom_command(
     OUTPUT ${fatbin}

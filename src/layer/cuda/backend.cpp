@@ -31,23 +31,26 @@ class CudaDevice final : public gpu::Device {
 public:
     explicit CudaDevice(int index) : index_(index), device_(device_at(index)) {
         const int major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-        const int minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR), architecture = 10 * major + minor;
-        require(architecture >= 75, "cuda device {} has compute capability {}.{}, but the kernels need 7.5", index,
-                major, minor);
+        const int minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+        require(10 * major + minor >= 75, "cuda device {} has compute capability {}.{}, but the kernels need 7.5",
+                index, major, minor);
         // The primary context is the one that other libraries use, so their pointers are good here.
         DUNNOCK_CUDA_CALL(cuDevicePrimaryCtxRetain, &module_.context, device_);
+        const int architecture = load_kernels();
         const char* overlap = std::getenv("DUNNOCK_CUDA_OVERLAP");
         module_.overlaps = architecture >= 90 && (overlap == nullptr || std::string_view(overlap) != "0");
-        load_kernels(architecture);
 
         traits_.units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
         traits_.float16 = traits_.matrix_attention = true;
         traits_.bfloat16 = architecture >= 80;
         // Estimates of what the GEMM sustains, from the data sheets.
-        traits_.float_macs = architecture <= 80 ? 52 : 90;
+        traits_.float_macs = 10 * major + minor <= 80 ? 52 : 90;
         traits_.half_macs = minor == 0 && major <= 10 ? 1024 : 256;
         traits_.int8_macs = 2 * traits_.half_macs;
         traits_.cache_bytes = 40;
+        traits_.copies_inputs = traits_.is_card = true;
+        traits_.splits_meet_on_chip = module_.clusters = architecture >= 90;
+        if (module_.clusters) traits_.most_splits = most_cluster_groups;
     }
 
     const gpu::Traits& traits() const override { return traits_; }
@@ -95,15 +98,22 @@ private:
         return value;
     }
 
-    void load_kernels(int architecture) {
+    // Gives the architecture that they were compiled for, which may be older than the device's.
+    int load_kernels() {
         const Current current(module_.context);
         CUmodule code = nullptr;
         DUNNOCK_CUDA_CALL(cuModuleLoadData, &code, dunnock_cuda_kernels);
-        const auto load = [&](const std::string& name, unsigned threads, int shared_bytes) {
+        const auto load = [&](const std::string& name, unsigned threads, int shared_bytes, bool optional = false) {
             Function function{nullptr, threads, static_cast<unsigned>(shared_bytes)};
-            DUNNOCK_CUDA_CALL(cuModuleGetFunction, &function.handle, code, ("kernel_" + name).c_str());
+            const CUresult found = driver().cuModuleGetFunction(&function.handle, code, ("kernel_" + name).c_str());
+            if (optional && found == CUDA_ERROR_NOT_FOUND) return Function{};
+            check(found, "cuModuleGetFunction");
             DUNNOCK_CUDA_CALL(cuFuncSetAttribute, function.handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                               shared_bytes);
+            // A multiprocessor runs two kernels at once only if they divide its cache alike.
+            if (attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 9)
+                DUNNOCK_CUDA_CALL(cuFuncSetAttribute, function.handle,
+                                  CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, CU_SHAREDMEM_CARVEOUT_MAX_SHARED);
             return function;
         };
 #define DUNNOCK_KERNEL(name, function, every_op, shared) \
@@ -111,13 +121,22 @@ private:
 #include "layer/gpu/kernels/kernels.def"
 #undef DUNNOCK_KERNEL
         module_.matrix_attention = load("matrix_attention", gpu::group_threads, attention_shared_bytes);
+        int architecture = 0;
+        DUNNOCK_CUDA_CALL(cuFuncGetAttribute, &architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, module_.kernels[0].handle);
         const int most_shared = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
         for (int index = 0; const TileShape& shape : tile_shapes) {
             const std::string name = format("gemm_{}", index++);
-            if (shape.shared_bytes(architecture) > most_shared) continue;
-            module_.gemms.push_back(load(name, shape.threads(), shape.shared_bytes(architecture)));
-            traits_.tiles.push_back({shape.rows, shape.columns, step_chunks});
+            const int shared_bytes = shape.shared_bytes(shape.stages_on(architecture));
+            if (shared_bytes > most_shared) continue;
+            Function function = load(name, shape.threads(), shared_bytes, shape.in_warpgroups());
+            if (function.handle == nullptr) continue;
+            function.shape = &shape;
+            module_.gemms.push_back(function);
+            traits_.tiles.push_back({shape.rows, shape.columns, shape.step_chunks, shape.in_warpgroups(), shape.pace(),
+                                     std::clamp(most_shared / shared_bytes, 1, shape.least_blocks),
+                                     architecture >= 90 ? shape.stages : 0});
         }
+        return architecture;
     }
 
     int index_;

@@ -1,8 +1,7 @@
 #include "layer/cuda/queue.h"
 
 #include <deque>
-
-#include "layer/cuda/launch.h"
+#include <optional>
 
 namespace dunnock::cuda {
 namespace {
@@ -90,23 +89,43 @@ private:
         return module_.kernels[static_cast<std::size_t>(launch.kernel)];
     }
 
+    // A shallow product asks for less, which leaves room for the launches that wait behind it.
+    static unsigned shared_bytes_of(const Function& function, const gpu::Launch& launch) {
+        if (function.shape == nullptr) return function.shared_bytes;
+        const gpu::Product& product = launch.arguments.product;
+        const int steps = divide_up(std::min(product.split_chunks, product.chunks), function.shape->step_chunks);
+        return std::min<unsigned>(function.shared_bytes,
+                                  function.shape->shared_bytes(std::min(steps, function.shape->stages)));
+    }
+
+    std::optional<CUlaunchAttribute> cluster_of(const gpu::Launch& launch) const {
+        const auto splits = static_cast<unsigned>(launch.arguments.product.splits.value);
+        if (!module_.clusters || splits <= 1) return {};
+        return CUlaunchAttribute{
+            .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .pad = {}, .value = {.clusterDim = {splits, 1, 1}}};
+    }
+
     void start(const gpu::Launch& launch, Buffers buffers, bool early) const {
         const Function& function = function_of(launch);
         Parameters parameters = parameters_of(launch, buffers);
         void* pointer = &parameters;
-        CUlaunchAttribute overlap{};
-        overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-        overlap.value.programmaticStreamSerializationAllowed = 1;
-        const CUlaunchConfig config{static_cast<unsigned>(launch.groups),
-                                    1,
-                                    1,
-                                    function.threads,
-                                    1,
-                                    1,
-                                    function.shared_bytes,
-                                    stream_.handle,
-                                    &overlap,
-                                    early ? 1U : 0U};
+        std::array<CUlaunchAttribute, 2> attributes{};
+        CUlaunchConfig config{static_cast<unsigned>(launch.groups),
+                              1,
+                              1,
+                              function.threads,
+                              1,
+                              1,
+                              shared_bytes_of(function, launch),
+                              stream_.handle,
+                              attributes.data(),
+                              0};
+        if (const auto cluster = cluster_of(launch)) attributes[config.numAttrs++] = *cluster;
+        if (early) {
+            attributes[config.numAttrs++] = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                             .pad = {},
+                                             .value = {.programmaticStreamSerializationAllowed = 1}};
+        }
         DUNNOCK_CUDA_CALL(cuLaunchKernelEx, &config, function.handle, &pointer, nullptr);
     }
 
@@ -125,12 +144,14 @@ private:
                                                function.threads,
                                                1,
                                                1,
-                                               function.shared_bytes,
+                                               shared_bytes_of(function, launch),
                                                &pointer,
                                                nullptr,
                                                nullptr,
                                                nullptr};
             DUNNOCK_CUDA_CALL(cuGraphAddKernelNode, &nodes.emplace_back(), graph.handle, nullptr, 0, &node);
+            if (const auto cluster = cluster_of(launch))
+                DUNNOCK_CUDA_CALL(cuGraphKernelNodeSetAttribute, nodes.back(), cluster->id, &cluster->value);
             CUgraphEdgeData edge{};
             if (module_.overlaps && launch.after.size() == 1) {
                 edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;

@@ -11,6 +11,8 @@ namespace {
 using namespace graph;
 
 constexpr int widest_attention = 256;  // kernels/attention.inc holds its queries in shared memory
+// Up to here a product is bound by reading its weights. Blocks would also have to be expanded for a GEMM.
+constexpr int most_gemv_rows = 4, most_block_gemv_rows = 16;
 
 DataType half_type(Precision precision, const Traits& traits) {
     if (precision == Precision::fp16 && traits.float16) return DataType::float16;
@@ -93,21 +95,26 @@ View packed(Graph& graph, const Node& reader, const View& view, DataType type, L
 }
 
 // A GEMM can gather and convert its left operand as it goes, but would do so again for each tap.
-bool gains_from_packing(const Conv& conv, const View& image, DataType type) {
-    const FilterShape& shape = conv.filter->shape();
-    return shape.taps > 1 && shape.groups == 1 && conv.pad_value == 0 && !reads_directly(conv, image, type) &&
-           image.count() <= limits::elements / chunk_bytes;
+bool gains_from_packing(const Node& node, DataType type, const Traits& traits) {
+    if (direct_bytes(node, type, traits) != 0 || node.inputs[0].count() > limits::elements / chunk_bytes) return false;
+    const auto* conv = std::get_if<Conv>(&node.primitive);
+    if (conv == nullptr) return traits.copies_inputs;
+    const FilterShape& shape = conv->filter->shape();
+    if (conv->pad_value != 0 || shape.depthwise() || suits_gemv(node)) return false;
+    if (!traits.copies_inputs) return shape.groups == 1 && shape.taps > 1;
+    return shape.groups == 1 || shape.inputs * size_of(type) % 4 == 0;
 }
 
 void pack_operands(Graph& graph, Precision precision, const Traits& traits) {
     for (Node& node : std::exchange(graph.nodes, {})) {
         const DataType type = product_type(node, precision, traits);
-        if (const auto* conv = std::get_if<Conv>(&node.primitive)) {
-            View& image = node.inputs[0];
+        if ((node.is<Conv>() || node.is<MatMul>()) && gains_from_packing(node, type, traits)) {
             Links chain;
-            if (type == DataType::int8 && image.type != type) chain.push_back({{Op::quantize, conv->input_scale}});
-            if (gains_from_packing(*conv, image, type)) image = packed(graph, node, image, type, std::move(chain));
-        } else if (node.is<MatMul>() && !lies_in_chunks(transposed(node.inputs[1]), type)) {
+            if (type == DataType::int8 && node.inputs[0].type != type)
+                chain.push_back({{Op::quantize, std::get<Conv>(node.primitive).input_scale}});
+            node.inputs[0] = packed(graph, node, node.inputs[0], type, std::move(chain));
+        }
+        if (node.is<MatMul>() && !lies_in_pieces(transposed(node.inputs[1]), type)) {
             node.inputs[1] = transposed(packed(graph, node, transposed(node.inputs[1]), type));
         }
         graph.nodes.push_back(std::move(node));
@@ -132,16 +139,33 @@ DataType product_type(const Node& node, Precision precision, const Traits& trait
     return node.may_round_to(half) ? half : DataType::float32;
 }
 
-bool lies_in_chunks(const View& view, DataType type) {
-    const auto aligned = [&](const Axis& axis) { return axis.extent == 1 || axis.stride % chunk_length(type) == 0; };
-    return view.type == type && view.unit_stride(view.rank - 1) && view.offset % chunk_length(type) == 0 &&
+bool lies_in_pieces(const View& view, DataType type, int bytes) {
+    const int length = bytes / static_cast<int>(size_of(type));
+    const auto aligned = [&](const Axis& axis) { return axis.extent == 1 || axis.stride % length == 0; };
+    return view.type == type && view.unit_stride(view.rank - 1) && view.offset % length == 0 &&
            std::all_of(&view[0], &view.last(), aligned);
 }
 
-bool reads_directly(const Conv& conv, const View& image, DataType type) {
+int direct_bytes(const Node& node, DataType type, const Traits& traits) {
+    const auto* conv = std::get_if<Conv>(&node.primitive);
+    if (conv != nullptr && conv->pad_value != 0) return 0;
+    const bool grouped = conv != nullptr && conv->filter->shape().groups > 1;
+    const auto suits = [&](int bytes) {
+        return lies_in_pieces(node.inputs[0], type, bytes) &&
+               (!grouped || conv->filter->shape().inputs * size_of(type) % bytes == 0);
+    };
+    return suits(chunk_bytes) ? chunk_bytes : traits.copies_inputs && suits(4) ? 4 : 0;
+}
+
+bool suits_gemv(const Node& node) {
+    const auto& conv = std::get<Conv>(node.primitive);
     const FilterShape& shape = conv.filter->shape();
-    return conv.pad_value == 0 && lies_in_chunks(image, type) &&
-           (shape.groups == 1 || shape.inputs % chunk_length(type) == 0);
+    for (int axis = 0; axis < 3; ++axis) {
+        if (conv.windows[axis].reads_outside(node.inputs[0][axis + 1].extent)) return false;
+    }
+    const std::int64_t rows = node.outputs[0].count() / shape.outputs;
+    return shape.taps == 1 && shape.groups == 1 &&
+           rows <= (conv.filter->block_bits() != 0 ? most_block_gemv_rows : most_gemv_rows);
 }
 
 View transposed(View view) {

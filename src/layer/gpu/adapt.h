@@ -11,10 +11,12 @@ void adapt(graph::Graph& graph, Precision precision, const Traits& traits);
 // What a node's products take their operands as.
 DataType product_type(const graph::Node& node, Precision precision, const Traits& traits);
 
-// Whether a view is of this type, with its last axis in aligned chunks.
-bool lies_in_chunks(const graph::View& view, DataType type);
-// Whether a GEMM can copy the convolution's input as it lies.
-bool reads_directly(const graph::Conv& conv, const graph::View& image, DataType type);
+// Whether a view is of this type, with its last axis in aligned pieces of so many bytes.
+bool lies_in_pieces(const graph::View& view, DataType type, int bytes = chunk_bytes);
+// Product::direct for a Conv or a MatMul.
+int direct_bytes(const graph::Node& node, DataType type, const Traits& traits);
+// Whether a Conv is left to Kernel::gemv.
+bool suits_gemv(const graph::Node& node);
 
 // The last two axes swapped.
 graph::View transposed(graph::View view);

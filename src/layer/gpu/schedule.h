@@ -20,6 +20,10 @@ constexpr int chunk_length(DataType type) { return chunk_length(static_cast<int>
 // What one group of a GEMM computes. It goes through the depth `step_chunks` at a time.
 struct Tile {
     int rows, columns, step_chunks;
+    bool in_warpgroups = false;  // which take only 16-bit inputs that lie in chunks
+    double pace = 1;             // of its arithmetic, against the rates in Traits
+    int resident = 1;            // groups on a unit at once
+    int early_steps = 0;         // whose weights arrive while the launch before is still running
 };
 
 // What planning knows of a device. Rates are for one unit and one clock, and only need to be roughly right.
@@ -31,6 +35,11 @@ struct Traits {
     double float_macs = 64, half_macs = 256, int8_macs = 512, cache_bytes = 32;
     // Bounds the groups of a GEMM that share a tile. With 1 the counters are never used.
     int most_splits = 16;
+    bool splits_meet_on_chip = false;  // so they need no spare memory and no counters
+    // The GEMM copies its inputs as they lie, in words if need be. Gathering them is so much slower that they are
+    // packed.
+    bool copies_inputs = false;
+    bool is_card = false;  // it has registers to spare, and small launches leave most of it idle
 };
 
 enum class Kernel : std::uint8_t {

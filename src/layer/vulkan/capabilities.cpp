@@ -81,6 +81,24 @@ MatrixShape find_matrix_shape([[maybe_unused]] const Capabilities& device) {
     return best;
 }
 
+// Vulkan itself does not say how large a GPU is, but two vendors' extensions do. Gives 0 for any other.
+int count_units(VkPhysicalDevice physical, std::string_view extension) {
+    const auto ask = [&](auto part) {
+        VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &part};
+        vk().GetPhysicalDeviceProperties2(physical, &all);
+        return part;
+    };
+    if (extension == VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME) {
+        return static_cast<int>(ask(VkPhysicalDeviceShaderSMBuiltinsPropertiesNV{
+                                        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV})
+                                    .shaderSMCount);
+    }
+    if (extension != VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME) return 0;
+    return static_cast<int>(
+        ask(VkPhysicalDeviceShaderCoreProperties2AMD{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD})
+            .activeComputeUnitCount);
+}
+
 // A family without graphics lets the screen go on drawing.
 void choose_queue_family(Capabilities& device) {
     const auto families =
@@ -122,6 +140,7 @@ Capabilities::Capabilities(VkPhysicalDevice physical, bool baseline) : physical(
     for (const VkExtensionProperties& extension :
          enumerate(VkExtensionProperties{}, vk().EnumerateDeviceExtensionProperties, physical, nullptr)) {
         if (std::string_view(extension.extensionName) == matrix_extension) matrix = find_matrix_shape(*this);
+        if (const int count = count_units(physical, extension.extensionName); count > 0) units = count;
         if (std::string_view(extension.extensionName) != dots_extension) continue;
         Features has(true, false);
         vk().GetPhysicalDeviceFeatures2(physical, &has.all);
@@ -129,16 +148,17 @@ Capabilities::Capabilities(VkPhysicalDevice physical, bool baseline) : physical(
     }
 }
 
-// Vulkan does not say how large a GPU is, so these are a mid-range card's figures, or a phone's.
+// What is not known is a mid-range card's figure, or a phone's.
 gpu::Traits Capabilities::traits() const {
     gpu::Traits traits;
     const bool software = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
-    traits.units = software ? 2 : discrete ? 48 : 8;
+    traits.units = units > 0 ? units : software ? 2 : discrete ? 48 : 8;
     traits.cache_bytes = matrix.rows != 0 ? 32 : discrete ? 16 : 8;
     traits.tiles = {{64, 64, 4}, {32, 32, 4}, {128, 32, 4}};
     // 64 sums for each thread would not leave a phone's GPU enough registers.
     if (discrete || matrix.rows != 0) traits.tiles.push_back({128, 64, 4});
     if (software && !discrete) traits.tiles = {{128, 64, 4}, {64, 128, 4}, {256, 32, 4}};
+    traits.is_card = discrete;
     traits.float16 = true;  // storage needs no feature
     traits.half_macs = matrix.rows != 0 ? 256 : traits.float_macs;
     traits.int8_macs = integer_dots ? 256 : traits.float_macs;

@@ -26,6 +26,7 @@ struct Capabilities {
     VkPhysicalDeviceMemoryProperties memory{};
     VkDeviceSize largest_allocation = 0;
     std::uint32_t queue_family = 0, timestamp_bits = 0;
+    int units = 0;  // multiprocessors, where the driver tells
     int subgroup_size = 0;
     bool integer_dots = false;
     MatrixShape matrix;

@@ -39,7 +39,7 @@ void describe_gemm(const Capabilities& device, const Tile& tile, Dispatch& dispa
     Product& product = dispatch.arguments.product;
     Variant& variant = dispatch.variant;
     Constants& constants = variant.constants;
-    constants.direct = product.direct;
+    constants.direct = product.direct != 0 ? VK_TRUE : VK_FALSE;
     if (product.direct != 0) constants.input_format = 0;
     constants.is_split = product.splits.value > 1 ? VK_TRUE : VK_FALSE;
     constants.own_count = tile.rows * tile.columns / 4 / group_threads;

@@ -49,7 +49,7 @@ namespace {
 
 constexpr std::size_t memory_bytes = std::size_t{8} << 30;
 
-CUctx_st contexts[] = {{90, 132, 227 << 10}, {75, 2, 64 << 10}, {80, 1, 163 << 10}};
+CUctx_st contexts[] = {{90, 132, 227 << 10}, {75, 2, 64 << 10}, {80, 1, 163 << 10}, {90, 4, 227 << 10}};
 thread_local std::vector<CUcontext> context_stack;
 std::mutex mutex;
 Controls controls;
@@ -89,6 +89,18 @@ bool is_device(CUdeviceptr address) { return (address & device_bit) != 0; }
 
 std::byte* bytes_at(CUdeviceptr address, std::size_t bytes) {
     return is_device(address) ? translate(address, bytes) : reinterpret_cast<std::byte*>(address);  // NOLINT
+}
+
+bool is_compiled(const Kernel& kernel, int architecture) {
+    constexpr std::string_view gemm = "kernel_gemm_";
+    return architecture == 90 || !kernel.name.starts_with(gemm) ||
+           !dunnock::cuda::tile_shapes[std::stoi(&kernel.name[gemm.size()])].in_warpgroups();
+}
+
+bool set_attribute(Grid& grid, CUlaunchAttributeID which, const CUlaunchAttributeValue& value) {
+    if (which == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) grid.cluster_groups = static_cast<int>(value.clusterDim.x);
+    return grid.architecture >= 90 && grid.cluster_groups <= dunnock::cuda::most_cluster_groups &&
+           grid.groups % grid.cluster_groups == 0;
 }
 
 // The fields are named alike in both kinds of launch.
@@ -149,14 +161,20 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule /*module*/, const char* name) {
     return call([&] {
         for (const Kernel& kernel : kernels()) {
-            if (kernel.name == name)
+            if (kernel.name == name && is_compiled(kernel, context_stack.back()->architecture))
                 return *function = &functions.emplace_back(CUfunc_st{&kernel, context_stack.back()}), CUDA_SUCCESS;
         }
         return CUDA_ERROR_NOT_FOUND;
     });
 }
 
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfunction function) {
+    *value = function->context->architecture;
+    return call([&] { return which == CU_FUNC_ATTRIBUTE_PTX_VERSION ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; });
+}
+
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) {
+    if (which == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) return call([] {});
     if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > function->context->most_shared_bytes)
         return CUDA_ERROR_INVALID_VALUE;
     return call([&] { function->most_shared_bytes = value; });
@@ -243,8 +261,10 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent first, CUevent last) {
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** parameters, void** /*extra*/) {
     return call([&] {
         Grid grid{};
-        if (!make_grid(*config, function, parameters, grid) || (config->numAttrs > 0 && grid.architecture < 90))
-            return CUDA_ERROR_INVALID_VALUE;
+        if (!make_grid(*config, function, parameters, grid)) return CUDA_ERROR_INVALID_VALUE;
+        for (unsigned i = 0; i < config->numAttrs; ++i) {
+            if (!set_attribute(grid, config->attrs[i].id, config->attrs[i].value)) return CUDA_ERROR_INVALID_VALUE;
+        }
         config->hStream->work.emplace_back([grid] { run(grid); });
         ++controls.kernel_launches;
         return CUDA_SUCCESS;
@@ -258,6 +278,10 @@ CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNod
         if (count > 0 || !make_grid(*launch, launch->func, launch->kernelParams, grid)) return CUDA_ERROR_INVALID_VALUE;
         return *node = &graph->nodes.emplace_back(CUgraphNode_st{grid, graph->nodes.size()}), CUDA_SUCCESS;
     });
+}
+
+CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID which, const CUkernelNodeAttrValue* value) {
+    return call([&] { return set_attribute(node->grid, which, *value) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; });
 }
 
 CUresult cuGraphAddDependencies_v2(CUgraph /*graph*/, const CUgraphNode* from, const CUgraphNode* to,

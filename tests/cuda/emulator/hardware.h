@@ -5,6 +5,7 @@
 
 #include <math.h>  // with the overloads for float in the global namespace, where CUDA has them
 
+#include <array>
 #include <bit>
 #include <cstring>
 #include <utility>
@@ -14,8 +15,8 @@
 
 #define FN inline
 #define UNROLL
-#define UNROLL_BY_4
 #define KEEP_LOOP
+#define DUNNOCK_HAS_WARPGROUPS 1
 #define KERNEL(name, threads, least_blocks)                                                \
     void name(const Parameters& parameters);                                               \
     const bool has_##name = (emulator::kernels().push_back({#name, threads, name}), true); \
@@ -29,16 +30,19 @@ using emulator::fault;
 using emulator::running;
 
 inline int architecture() { return running.architecture; }
-inline int group() { return running.group; }
+inline int group() { return running.thread->group; }
 inline int thread() { return running.thread->index; }
+inline int warp() { return thread() / 32; }
 inline void barrier() { emulator::meet_group(); }
+inline void allow_later_launches() {}
 inline void wait_for_earlier_launches() { running.thread->has_waited = true; }
 
 template <typename T>
 T* shared_memory() {
-    return reinterpret_cast<T*>(running.shared);
+    return reinterpret_cast<T*>(running.thread->shared);
 }
 
+inline int worked_out(int value) { return value; }
 inline uint multiply_high(uint a, uint b) { return static_cast<uint>(std::uint64_t{a} * b >> 32); }
 inline uint floatBitsToUint(float x) { return std::bit_cast<uint>(x); }
 inline float uintBitsToFloat(uint bits) { return std::bit_cast<float>(bits); }
@@ -65,10 +69,11 @@ inline float shuffle_xor(float x, int mask) { return in_warp<Shuffle, Shuffle::r
 
 inline std::byte* checked(Address address, std::size_t bytes, std::size_t alignment) {
     std::byte* data = emulator::translate(address, bytes);
-    if (data != nullptr && address % alignment == 0 && running.thread->has_waited) return data;
-    fault(data == nullptr              ? "an access missed its allocation"
-          : running.thread->has_waited ? "an access is misaligned"
-                                       : "an access came before the wait for earlier launches");
+    const bool in_time = running.thread->has_waited || emulator::allocation_of(address, bytes) != running.working;
+    if (data != nullptr && address % alignment == 0 && in_time) return data;
+    fault(data == nullptr ? "an access missed its allocation"
+          : in_time       ? "an access is misaligned"
+                          : "an access came before the wait for earlier launches");
     alignas(16) static std::byte nowhere[16];
     return nowhere;
 }
@@ -79,31 +84,37 @@ T* element(Address base, int index) {
 }
 
 inline uvec4 load_fresh(Address base, int index) { return *element<uvec4>(base, index); }
+inline void prefetch(Address address) { checked(address, 1, 1); }
 inline void fence() {}
 inline uint count_up(Address base, int index, uint last) {
     uint& count = *element<uint>(base, index);
     return std::exchange(count, count >= last ? 0 : count + 1);
 }
 
-inline bool is_shared_chunk(const void* pointer) {
-    const auto offset = static_cast<std::size_t>(static_cast<const std::byte*>(pointer) - running.shared);
-    if (offset % 16 == 0 && offset < running.shared_bytes) return true;
+inline bool is_shared_chunk(const void* pointer, std::size_t alignment = 16) {
+    const auto offset = static_cast<std::size_t>(static_cast<const std::byte*>(pointer) - running.thread->shared);
+    if (offset % alignment == 0 && offset < running.shared_bytes) return true;
     fault("a chunk is misaligned or outside shared memory");
     return false;
 }
 
-inline void need_sm_80() {
-    if (architecture() < 80) fault("an instruction needs sm_80");
+inline uint shared_address(const void* pointer) {
+    return static_cast<uint>(static_cast<const std::byte*>(pointer) - running.thread->shared);
+}
+
+inline void need_sm(int least) {
+    if (architecture() < least) fault("an instruction needs a newer GPU");
 }
 
 // The target holds NaNs from now until the last moment at which the copy may arrive.
-inline void copy_async(uvec4* target, Address base, int chunk, int bytes) {
-    need_sm_80();
-    if (bytes < 0 || bytes > 16) fault("a copy's size is not from 0 to 16");
-    if (!is_shared_chunk(target)) return;
-    *target = uvec4(~0U);
+template <int size>
+void copy_async(void* target, Address source, int bytes) {
+    need_sm(80);
+    if (bytes < 0 || bytes > size) return fault("a copy is of more bytes than it has room for");
+    if (!is_shared_chunk(target, size)) return;
+    std::memset(target, 0xff, size);
     running.thread->copies.push_back(
-        {reinterpret_cast<std::byte*>(target), base + 16LL * chunk, bytes, running.thread->commits});
+        {target, bytes > 0 ? checked(source, bytes, size) : target, size, bytes, running.thread->commits});
 }
 
 inline void commit_copies() { ++running.thread->commits; }
@@ -112,10 +123,21 @@ template <int pending>
 void wait_for_copies() {
     std::erase_if(running.thread->copies, [](const emulator::PendingCopy& copy) {
         if (copy.commit >= running.thread->commits - pending) return false;
-        std::memset(copy.target, 0, 16);
-        std::memcpy(copy.target, checked(copy.source, copy.bytes, 16), copy.bytes);
+        std::memset(copy.target, 0, copy.size);
+        std::memcpy(copy.target, copy.source, copy.bytes);
+        running.thread->has_unshown_copies = true;
         return true;
     });
+}
+
+template <bool ordered>
+void cluster_barrier() {
+    need_sm(90);
+    emulator::meet_cluster();
+}
+
+inline uvec4 load_from_cluster(const uvec4* place, int rank) {
+    return is_shared_chunk(place) ? *reinterpret_cast<const uvec4*>(emulator::in_group(place, rank)) : uvec4(0U);
 }
 
 template <bool transposed>
@@ -178,7 +200,7 @@ struct Mma {
     }
 
     static Vector<Sum, 4> of(Vector<Sum, 4> c, uvec4 a, uint b0, uint b1) {
-        if (depth * size_of(type) == 32) need_sm_80();
+        if (depth * size_of(type) == 32) need_sm(80);
         return in_warp<Mma, run>({a, {b0, b1}, c}).c;
     }
 };
@@ -196,6 +218,51 @@ inline void mma_16x8x32_s8(ivec4& c, uvec4 a, uint b0, uint b1) { c = Mma<DataTy
 inline void mma_8x8x16_s8(int& c0, int& c1, uint a, uint b) {
     const ivec4 c = Mma<DataType::int8, 8, 16>::of({c0, c1, 0, 0}, uvec4(a), b, 0);
     c0 = c[0], c1 = c[1];
+}
+
+inline void show_copies_to_warpgroups() { running.thread->has_unshown_copies = false; }
+inline void begin_warpgroup_products() { need_sm(90); }
+inline void commit_warpgroup_products() {}
+inline void wait_for_warpgroup_products() {}
+inline void settle(vec4& /*sums*/) {}
+
+// The swizzle is of addresses: bits 7 to 9 flip bits 4 to 6.
+inline std::array<float, 16> swizzled_row(DataType type, Address descriptor, int row) {
+    if (descriptor >> 62 != 1) fault("a descriptor has another swizzle");
+    std::array<float, 16> values{};
+    for (int chunk = 0; chunk < 2; ++chunk) {
+        const auto at = (descriptor & 0x3fff) + (descriptor >> 32 & 0x3fff) * (row / 8) + 8 * (row % 8) + chunk;
+        const uvec4* place = shared_memory<uvec4>() + (at ^ (at >> 3 & 7));
+        if (!is_shared_chunk(place)) break;
+        for (int k = 0; k < 8; ++k) values[8 * chunk + k] = static_cast<float>(load_element(place, type, k));
+    }
+    return values;
+}
+
+// Warp w of the four has rows 16w to 16w + 15.
+template <DataType type, int columns>
+struct Wgmma {
+    vec4* c;
+    Address a, b;
+
+    static void run(Wgmma* const* lanes) {
+        std::array<float, 16> left[16];
+        for (int row = 0; row < 16; ++row) left[row] = swizzled_row(type, lanes[0]->a, thread() / 32 % 4 * 16 + row);
+        for (int column = 0; column < columns; ++column) {
+            const std::array<float, 16> right = swizzled_row(type, lanes[0]->b, column);
+            for (int row = 0; row < 16; ++row) {
+                float& sum = lanes[row % 8 * 4 + column % 8 / 2]->c[column / 8][row / 8 * 2 + column % 2];
+                for (int k = 0; k < 16; ++k) sum += left[row][k] * right[k];
+            }
+        }
+    }
+};
+
+template <int type, int columns>
+void wgmma_64xNx16(vec4* c, Address a, Address b) {
+    using Instruction = Wgmma<static_cast<DataType>(type), columns>;
+    if (running.thread->has_unshown_copies) fault("a warpgroup read copies that it was not shown");
+    in_warp<Instruction, Instruction::run>({c, a, b});
 }
 
 }  // namespace dunnock::cuda

@@ -50,30 +50,36 @@ struct Grid {
     int architecture, groups;
     std::size_t shared_bytes;
     cuda::Parameters parameters;
+    int cluster_groups = 1;
 };
 void run(const Grid& grid);
 
 // The state of the thread that is running.
 struct PendingCopy {
-    std::byte* target;
-    Address source;
-    int bytes, commit;
+    void* target;
+    const void* source;
+    int size, bytes, commit;
 };
 struct ThreadState {
-    int index = 0;
-    bool has_waited = false;  // for earlier launches
+    int index = 0, group = 0;
+    std::byte* shared = nullptr;
+    bool has_waited = false;          // for earlier launches
+    bool has_unshown_copies = false;  // to warpgroups
     int commits = 0;
     std::vector<PendingCopy> copies;
 };
 struct Running {
-    int architecture = 0, group = 0;
+    int architecture = 0;
     ThreadState* thread = nullptr;
-    std::byte* shared = nullptr;
     std::size_t shared_bytes = 0;
+    const Allocation* working = nullptr;  // what earlier launches may still be writing
 };
 extern Running running;
 
 void meet_group();
+void meet_cluster();
+// The same place in the shared memory of another group of the cluster. That memory holds NaNs once the group has ended.
+const void* in_group(const void* place, int rank);
 // Once all 32 lanes have come, `work` is called once with what each of them passed.
 void meet_warp(void* own, void (*work)(void* const* lanes));
 

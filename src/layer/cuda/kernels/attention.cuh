@@ -21,7 +21,7 @@ public:
                   first = rows * t.modulo(group(), args.product.row_tiles);
         first_row = head * args.sequence.queries + first;
         last_row = min(rows, args.sequence.queries - first) - 1;
-        wait_for_earlier_launches();
+        t.await_inputs();
         if (args.product.type == type_float16) {
             attend<type_float16>();
         } else if (architecture() >= 80) {
@@ -46,8 +46,8 @@ private:
         for (int chunk = thread() % 8; chunk < (width + 15) / 16 * 2; chunk += 8) {
             UNROLL for (int i = 0; i < rows; i += group_threads / 8) {
                 const int row = i + thread() / 8, bytes = row < count ? 2 * min(max(width - 8 * chunk, 0), 8) : 0;
-                copy_chunk(tile_of(slot) + row * pitch + chunk, t.slots[slot],
-                           bytes > 0 ? start_of_row(row) / 8 + chunk : 0, bytes);
+                const auto at = static_cast<uint>(bytes > 0 ? start_of_row(row) / 8 + chunk : 0);
+                copy_chunk(tile_of(slot) + row * pitch + chunk, t.slots[slot] + Address{chunk_bytes} * at, bytes);
             }
         }
         commit_copies();

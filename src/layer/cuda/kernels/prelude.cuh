@@ -16,6 +16,11 @@ FN float round_even(float x) { return rintf(x); }
 FN float round_away(float x) { return roundf(x); }
 FN float tanh_of_softplus(float e) { return e * (e + 2.0F) / (e * (e + 2.0F) + 2.0F); }
 
+#define WARP_THREADS 32
+FN vec4 shuffle_xor(vec4 x, int mask) {
+    return {shuffle_xor(x[0], mask), shuffle_xor(x[1], mask), shuffle_xor(x[2], mask), shuffle_xor(x[3], mask)};
+}
+
 // The shared kernels as members, which see the launch's parameters as GLSL sees globals. All of it is inlined.
 template <int pass_rows, bool every_op>
 struct Thread {
@@ -26,6 +31,7 @@ struct Thread {
     FN explicit Thread(const Parameters& parameters)
         : slots(parameters.slots), args(parameters.arguments), scratch(shared_memory<vec4>()) {}
 
+    FN void await_inputs() { wait_for_earlier_launches(); }
     FN void barrier_with_memory() { barrier(); }
 
     FN uint load_8(int slot, int index) { return *element<unsigned char>(slots[slot], index); }

@@ -50,9 +50,9 @@ struct Walk {
     int rank;  // of a row's number
     int rows;
     int columns;
-    Divider quads;  // runs of four columns in a row
+    Divider quads;       // runs of four columns in a row
     Divider extents[6];  // past the rank they are huge, so a kernel may assume a higher one
-    Layout layouts[9];  // by slot
+    Layout layouts[9];   // by slot
 };
 
 const int operand_constant = -1, operand_start = 0;
@@ -66,6 +66,7 @@ struct ChainLink {
 
 struct Chain {
     int count;
+    int first_operand;  // the first slot that a link reads, or 0
     ChainLink links[12];
 };
 
@@ -97,7 +98,7 @@ struct Image {
 // Its depth is cut into chunks, each holding neighbouring inputs of one tap, the tap's last padded with zeros.
 struct Product {
     int type;    // of the weights, and of the inputs once loaded
-    int direct;  // slot 0 already lies in aligned chunks of that type, with zeros outside
+    int direct;  // the bytes at a time in which slot 0 can be copied as it is, with zeros outside: 16, 4, or 0 for none
     int rows;    // of one plane
     int columns;
     int inputs;
@@ -106,12 +107,13 @@ struct Product {
     int plane_rows;  // what each plane adds to the row, the column and the input channel
     int plane_columns;
     int plane_inputs;
-    int weight_pitch;  // chunks from one column's weights to the next
-    int quantizes;     // float inputs become the codes of x * input_scale
+    int weight_pitch;   // chunks from one column's weights to the next
+    int fresh_weights;  // an earlier launch writes them
+    int quantizes;      // float inputs become the codes of x * input_scale
     float input_scale;
     int scale;  // words into the tables, or -1
     int bias;
-    Divider column_tiles;  // a group's number is ((plane * splits + split) * row_tiles + row) * column_tiles + column
+    Divider column_tiles;  // a group's number is ((plane * row_tiles + row) * column_tiles + column) * splits + split
     Divider row_tiles;
     Divider splits;
     int tile_rows;  // these two are for a GEMM that is not compiled for each tile

@@ -45,6 +45,7 @@ FN void run_attention() {
     int quad = min(own_quad_or_past, args.walk.quads.value - 1), team_first = thread() & ~15;
 
     int query_at = locate(0, min(first_row + thread() / 16, last_row)), values_at = locate(2, first_row);
+    await_inputs();
     for (int column = 4 * (thread() % 16); column < args.sequence.width; column += 64) {
         int count = args.sequence.width - column;
         scratch[QUERIES_AT + 4 * team_first + column / 4] =

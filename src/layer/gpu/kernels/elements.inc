@@ -9,6 +9,7 @@ FN int format_of(int slot) { return args.walk.layouts[slot].format; }
 FN int walk_rank() { return args.walk.rank; }
 FN int link_limit() { return args.chain.count; }
 FN int operand_slot(int operand) { return operand; }
+FN bool has_more_operands() { return true; }
 FN int weight_type() { return args.product.type; }
 FN bool quantizes_input() { return args.product.quantizes != 0; }
 
@@ -18,6 +19,10 @@ FN bool quantizes_input() { return args.product.quantizes != 0; }
         body(type_float32 + wide);              \
     } else if (format == type_float16 + wide) { \
         body(type_float16 + wide);              \
+    } else if (format == type_float32) {        \
+        body(type_float32);                     \
+    } else if (format == type_float16) {        \
+        body(type_float16);                     \
     } else {                                    \
         body(format);                           \
     }
@@ -36,7 +41,7 @@ FN int type_of(int format) { return format & (wide - 1); }
 // Where a row starts.
 FN int locate(int slot, int row) {
     int at = args.walk.layouts[slot].offset, axis = 0;
-    for (; axis < walk_rank() - 1; ++axis) {
+    KEEP_LOOP for (; axis < walk_rank() - 1; ++axis) {
         int outer = divide(row, args.walk.extents[axis]);
         at += (row - outer * args.walk.extents[axis].value) * args.walk.layouts[slot].strides[axis];
         row = outer;
@@ -44,22 +49,32 @@ FN int locate(int slot, int row) {
     return at + row * args.walk.layouts[slot].strides[axis];
 }
 
-// `count` is 1 or more. Below 4, the last element repeats.
-FN uvec4 load_bits(int slot, int format, int at, int step, int count) {
+// Four elements, which stay packed in the first words if they are wide. `count` is 1 or more. Below 4, the last
+// repeats.
+FN uvec4 load_packed(int slot, int format, int at, int step, int count) {
     int type = type_of(format);
     if (format >= wide) {
         if (type < type_float16) return load_128(slot, at >> 2);
-        if (type < type_int8) {
-            uvec2 pair = load_64(slot, at >> 2);
-            return uvec4(pair[0] & 0xffffU, pair[0] >> 16, pair[1] & 0xffffU, pair[1] >> 16);
-        }
-        uint word = load_32(slot, at >> 2);
-        return uvec4(word & 255U, (word >> 8) & 255U, (word >> 16) & 255U, word >> 24);
+        if (type == type_int8) return uvec4(load_32(slot, at >> 2), 0U, 0U, 0U);
+        uvec2 pair = load_64(slot, at >> 2);
+        return uvec4(pair[0], pair[1], 0U, 0U);
     }
     int b = count > 1 ? at + step : at, c = count > 2 ? b + step : b, d = count > 3 ? c + step : c;
     if (type < type_float16) return uvec4(load_32(slot, at), load_32(slot, b), load_32(slot, c), load_32(slot, d));
     if (type < type_int8) return uvec4(load_16(slot, at), load_16(slot, b), load_16(slot, c), load_16(slot, d));
     return uvec4(load_8(slot, at), load_8(slot, b), load_8(slot, c), load_8(slot, d));
+}
+
+// A word for each element.
+FN uvec4 unpack(int format, uvec4 words) {
+    if (format < wide || type_of(format) < type_float16) return words;
+    if (type_of(format) < type_int8)
+        return uvec4(words[0] & 0xffffU, words[0] >> 16, words[1] & 0xffffU, words[1] >> 16);
+    return uvec4(words[0] & 255U, (words[0] >> 8) & 255U, (words[0] >> 16) & 255U, words[0] >> 24);
+}
+
+FN uvec4 load_bits(int slot, int format, int at, int step, int count) {
+    return unpack(format, load_packed(slot, format, at, step, count));
 }
 
 FN uint pack_halves(uint low, uint high) { return low | (high << 16); }

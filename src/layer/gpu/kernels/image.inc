@@ -28,30 +28,43 @@ FN void store_pixel(Place place, vec4 x) {
 FN int span_word(int axis, int index, int word) { return table_int(args.image.axes[axis].table + 3 * index + word); }
 FN float span_weight(int axis, int index) { return uintBitsToFloat(uint(span_word(axis, index, 2))); }
 
-FN void pool_quad(int format) {
+// It reads three columns of `pool_rows` rows at a time.
+FN void pool_quad(int format, int pool_rows) {
     Place place = own_quad();
     if (place.row >= args.walk.rows) return;
     Pixel pixel = pixel_of(place.row);
     int kind = args.image.kind == pool_max ? reduce_max : reduce_sum;
     int z_end = span_word(0, pixel.z, 1), top = span_word(1, pixel.y, 0), bottom = span_word(1, pixel.y, 1);
     int left = span_word(2, pixel.x, 0), right = span_word(2, pixel.x, 1);
+    int front = span_word(0, pixel.z, 0), target_at = locate(result_slot, place.row);
+    float weight = span_weight(0, pixel.z) * span_weight(1, pixel.y) * span_weight(2, pixel.x);
     vec4 total = vec4(identity_of(kind));
-    for (int z = span_word(0, pixel.z, 0); z < z_end; ++z) {
-        for (int y = top; y < bottom; ++y) {
+    pixel.at = worked_out(pixel.at);
+    await_inputs();
+    for (int z = front; z < z_end; ++z) {
+        for (int y = top; y < bottom; y += pool_rows) {
             for (int x = left; x < right; x += 3) {
-                UNROLL for (int i = 0; i < 3; ++i) {
-                    int at = pixel.at + offset_in_sample(z, y, min(x + i, right - 1));
+                UNROLL for (int i = 0; i < 3 * pool_rows; ++i) {
+                    int at = pixel.at + offset_in_sample(z, min(y + i / 3, bottom - 1), min(x + i % 3, right - 1));
                     vec4 value = load_quad(0, format, at, place.column, place.count);
-                    total = combine(kind, total, x + i < right ? value : vec4(identity_of(kind)));
+                    total =
+                        combine(kind, total, y + i / 3 < bottom && x + i % 3 < right ? value : vec4(identity_of(kind)));
                 }
             }
         }
     }
-    float weight = span_weight(0, pixel.z) * span_weight(1, pixel.y) * span_weight(2, pixel.x);
-    store_pixel(place, kind == reduce_max ? total : total * vec4(weight));
+    store_quad(format_of(result_slot), target_at, place.column, place.count,
+               kind == reduce_max ? total : total * vec4(weight));
 }
 
-FN void run_pool() { WITH_FORMAT(pool_quad, format_of(0)) }
+FN void run_pool(int pool_rows){
+#define POOL(format) pool_quad(format, pool_rows)
+    WITH_FORMAT(POOL, format_of(0))
+#undef POOL
+} FN void run_pool_1() {
+    run_pool(1);
+}
+FN void run_pool_3() { run_pool(3); }
 
 // One input along one axis. A negative index reads nothing.
 struct Tap {
@@ -71,6 +84,7 @@ FN void run_resize() {
     if (place.row >= args.walk.rows) return;
     Pixel pixel = pixel_of(place.row);
     vec4 total = vec4(0.0F);
+    await_inputs();
     for (int j = 0; j < args.image.axes[1].taps.value; ++j) {
         Tap y = resize_tap(1, pixel.y, j);
         vec4 across_row = vec4(0.0F);
@@ -121,6 +135,7 @@ FN void run_grid_sample() {
     Place place = own_quad();
     if (place.row >= args.walk.rows) return;
     int sample_at = pixel_of(place.row).at;
+    await_inputs();
     vec4 p =
         keep_first(load_quad(1, format_of(1), locate(1, place.row), 0, args.lines.second), args.lines.second, 0.0F);
     vec4 total = vec4(0.0F);

@@ -26,12 +26,16 @@ FN vec4 combine(int kind, vec4 a, vec4 b) {
 
 // Combines `lanes` threads that are `step` apart, eight at a time. Each of them gets the same result.
 FN vec4 across(int kind, vec4 x, int lanes, int step) {
-    for (; lanes > 1; lanes /= 8, step *= 8) {
+#ifdef WARP_THREADS
+    KEEP_LOOP for (; lanes > 1 && step < WARP_THREADS; lanes /= 2, step *= 2) x =
+        combine(kind, x, shuffle_xor(x, step));
+#endif
+    KEEP_LOOP for (; lanes > 1; lanes /= 8, step *= 8) {
         int radix = min(lanes, 8), first = thread() & ~((radix - 1) * step);
         scratch[thread()] = x;
         barrier();
         x = scratch[first];
-        for (int i = 1; i < radix; ++i) x = combine(kind, x, scratch[first + i * step]);
+        KEEP_LOOP for (int i = 1; i < radix; ++i) x = combine(kind, x, scratch[first + i * step]);
         barrier();
     }
     return x;
@@ -63,6 +67,7 @@ FN float reduce_line(int kind, int line_at, int first, int end, float centre) {
 FN void run_reduce() {
     int line = own_line(), part = modulo(group(), args.lines.parts), first = part * args.lines.part_quads;
     int end = min(first + args.lines.part_quads, args.walk.quads.value);
+    await_inputs();
     float centre = args.lines.second != 0 ? load_quad(1, format_of(1), locate(1, line), 0, 1)[0] : 0.0F;
     float total = reduce_line(args.lines.kind, locate(0, line), first, end, centre) * args.lines.factor;
     if (has_line() && own_lane() == 0) {
@@ -70,9 +75,47 @@ FN void run_reduce() {
     }
 }
 
+// A lane's share of `count` rows that lie `step` apart. It reads eight at a time.
+FN vec4 sum_rows(int format, int first_at, int count, int step, Place place) {
+    vec4 total = vec4(0.0F);
+    for (int first = own_lane(); first < count; first += 8 * args.lines.lanes) {
+        int starts[8];
+        UNROLL for (int i = 0; i < 8; ++i) {
+            int row = first + i * args.lines.lanes;
+            starts[i] = worked_out(first_at + (row < count ? row : first) * step + place.column);
+        }
+        await_inputs();
+        vec4 rows[8];
+        UNROLL for (int i = 0; i < 8; ++i) rows[i] =
+            decode(type_of(format), load_bits(0, format, starts[i], 1, place.count));
+        UNROLL for (int i = 0; i < 8; ++i) {
+            if (first + i * args.lines.lanes < count) total = total + rows[i];
+        }
+    }
+    return total;
+}
+
+// Lines that lie side by side, as in global pooling. A team takes four, which are columns of the walk. The last axis of
+// its rows counts the parts of the lines.
+FN void run_sum_columns() {
+    int last = args.walk.rows * args.walk.quads.value - 1, team = group() * team_count() + own_team();
+    int row = divide(min(team, last), args.walk.quads), quad = modulo(min(team, last), args.walk.quads);
+    Place place = place_at(row, 4 * quad, columns_from(quad));
+    int count = min(args.lines.part_quads, args.sequence.count - modulo(row, args.lines.parts) * args.lines.part_quads);
+    int first_at = locate(0, row), target_at = worked_out(locate(result_slot, row));
+    vec4 total;
+#define SUM(format) total = sum_rows(format, first_at, count, args.sequence.value_step, place)
+    WITH_FORMAT(SUM, format_of(0))
+#undef SUM
+    total = across_team(reduce_sum, total) * vec4(args.lines.factor);
+    if (team <= last && own_lane() == 0)
+        store_quad(format_of(result_slot), target_at, place.column, place.count, total);
+}
+
 FN void run_norm() {
     int line = own_line(), at = locate(0, line), quads = args.walk.quads.value;
     float count = float(args.walk.columns);
+    await_inputs();
     float mean = args.lines.second != 0 ? reduce_line(reduce_sum, at, 0, quads, 0.0F) / count : 0.0F;
     float factor = 1.0F / sqrt(reduce_line(reduce_sum_squares, at, 0, quads, mean) / count + args.lines.factor);
     if (!has_line()) return;
@@ -83,6 +126,7 @@ FN void run_norm() {
 
 FN void run_softmax() {
     int line = own_line(), at = locate(0, line), quads = args.walk.quads.value;
+    await_inputs();
     vec4 peak = vec4(reduce_line(reduce_max, at, 0, quads, 0.0F)), sums = vec4(0.0F);
     for (int quad = own_lane(); quad < quads; quad += args.lines.lanes) {
         sums = sums + keep_first(exp_of(line_quad(at, quad) - peak), columns_from(quad), 0.0F);
@@ -100,6 +144,7 @@ FN void run_scan() {
     int line = own_line(), at = locate(0, line), first = own_lane() * args.lines.part_quads;
     int end = min(first + args.lines.part_quads, args.walk.quads.value);
     vec4 sums = vec4(0.0F);
+    await_inputs();
     if (own_lane() < args.lines.lanes - 1) {
         for (int quad = first; quad < end; ++quad) sums = sums + line_quad(at, quad);
     }

@@ -23,10 +23,11 @@ FN Pixel tap_of(int number) {
                   modulo(number, args.image.axes[2].taps));
 }
 
+// Without && there is nothing to branch over.
 FN bool is_inside(Pixel window, Pixel tap) {
-    return uint(window.z + tap.z) < uint(args.image.axes[0].inputs) &&
-           uint(window.y + tap.y) < uint(args.image.axes[1].inputs) &&
-           uint(window.x + tap.x) < uint(args.image.axes[2].inputs);
+    return (int(uint(window.z + tap.z) < uint(args.image.axes[0].inputs)) &
+            int(uint(window.y + tap.y) < uint(args.image.axes[1].inputs)) &
+            int(uint(window.x + tap.x) < uint(args.image.axes[2].inputs))) != 0;
 }
 
 // Channels of one input pixel, or the pad value, as the weights meet them. It reads without a branch.
@@ -119,6 +120,7 @@ FN void run_depthwise() {
     place = place_at(line * width + x, place.column, place.count);
     vec4 scale = scale_at(place), bias = bias_at(place);
     Windows windows;
+    await_inputs();
 #define SUMS(format) windows = depthwise_sums(format, place)
     WITH_FORMAT(SUMS, format_of(0))
 #undef SUMS
@@ -134,6 +136,49 @@ FN void run_depthwise() {
     }
 }
 
+// One output of a square filter, for a map too small to hide the wait for a load. All its loads fly together.
+FN vec4 square_sum(int size, int format, Place place) {
+    Pixel window = window_of(place.row);
+    int line_at[5], pixel_at[5];
+    bool has_line[5], has_pixel[5];
+    UNROLL for (int i = 0; i < size; ++i) {
+        int y = window.y + i * args.image.axes[1].dilation, x = window.x + i * args.image.axes[2].dilation;
+        has_line[i] = uint(y) < uint(args.image.axes[1].inputs);
+        has_pixel[i] = uint(x) < uint(args.image.axes[2].inputs);
+        line_at[i] = window.at + ((has_line[i] ? y : 0) - window.y) * args.image.axes[1].step;
+        pixel_at[i] = ((has_pixel[i] ? x : 0) - window.x) * args.image.axes[2].step + place.column;
+    }
+    uvec4 inputs[25], weights[25];
+    UNROLL for (int i = 0; i < size; ++i) line_at[i] = worked_out(line_at[i]), pixel_at[i] = worked_out(pixel_at[i]);
+    UNROLL for (int tap = 0; tap < size * size; ++tap) {
+        weights[tap] = load_128(weights_slot, tap * args.walk.quads.value + place.column / 4);
+    }
+    await_inputs();
+    UNROLL for (int tap = 0; tap < size * size; ++tap) {
+        inputs[tap] = load_packed(0, format, line_at[tap / size] + pixel_at[tap % size], 1, place.count);
+    }
+    vec4 sum = vec4(0.0F);
+    UNROLL for (int tap = 0; tap < size * size; ++tap) {
+        uvec4 bits = unpack(format, has_line[tap / size] && has_pixel[tap % size] ? inputs[tap] : uvec4(0U));
+        sum = sum + decode(type_of(format), bits) * decode(type_float32, weights[tap]);
+    }
+    return sum;
+}
+
+// For two dimensions, zeros outside and inputs that are not quantised on the way.
+FN void run_depthwise_square(int size) {
+    Place place = own_quad();
+    if (place.row >= args.walk.rows) return;
+    vec4 scale = scale_at(place), bias = bias_at(place), sum;
+    Starts targets = locate_pass(result_slot, place);
+#define SUM(format) sum = square_sum(size, format, place)
+    WITH_FORMAT(SUM, format_of(0))
+#undef SUM
+    finish(as_pass(sum * scale + bias), load_first_operand(place), targets, place);
+}
+FN void run_depthwise_3x3() { run_depthwise_square(3); }
+FN void run_depthwise_5x5() { run_depthwise_square(5); }
+
 FN float block_scale(int column, int chunk) {
     if (args.product.block_scales < 0) return 1.0F;
     int block = column * args.product.blocks + divide(chunk, args.product.block_chunks);
@@ -141,7 +186,7 @@ FN float block_scale(int column, int chunk) {
 }
 
 FN vec4 gemv_sums(int type, Place place) {
-    int row_at = window_of(place.row).at;
+    int row_at = worked_out(window_of(place.row).at);
     vec4 sums = vec4(0.0F);
     for (int chunk = own_lane(); chunk < args.product.chunks; chunk += args.lines.lanes) {
         uvec4 weights[4];
@@ -151,6 +196,7 @@ FN vec4 gemv_sums(int type, Place place) {
             weights[i] = load_128(weights_slot, column * args.product.weight_pitch + chunk);
             factors[i] = type >= type_int8 ? block_scale(column, chunk) : 1.0F;
         }
+        await_inputs();
         UNROLL for (int quad = 0; quad < 8; ++quad) {
             int channel = 4 * (chunk * quads_in_chunk(type) + quad), count = args.product.inputs - channel;
             if (quad >= quads_in_chunk(type) || count <= 0) break;
@@ -171,6 +217,7 @@ FN void run_gemv() {
     int quad = min(team, args.walk.quads.value - 1), type = weight_type();
     Place place = place_at(modulo(group(), args.lines.parts), 4 * quad, columns_from(quad));
     vec4 scale = scale_at(place), bias = bias_at(place);
+    Starts targets = locate_pass(result_slot, place);
 #ifdef SPECIALISED
     vec4 sums = gemv_sums(type, place);
 #else
@@ -181,7 +228,8 @@ FN void run_gemv() {
                                         : gemv_sums(type_int4, place);
 #endif
     sums = across_team(reduce_sum, sums);
-    if (team == quad && own_lane() == 0) finish_quad(sums * scale + bias, place);
+    if (team == quad && own_lane() == 0)
+        finish(as_pass(sums * scale + bias), load_first_operand(place), targets, place);
 }
 
 // Block-quantised weights as plain ones, for a GEMM. The walk's rows are the outputs.
@@ -191,6 +239,7 @@ FN void run_expand() {
     int quads = quads_in_chunk(weight_type()), chunk = place.column / 4 / quads, quad = place.column / 4 % quads;
     uvec4 codes = load_128(weights_slot, place.row * args.product.weight_pitch + chunk);
     vec4 weights = vec4(0.0F);
+    await_inputs();
     UNROLL for (int i = 0; i < 8; ++i) {
         if (i == quad) weights = quad_of_chunk(weight_type(), codes, i);
     }

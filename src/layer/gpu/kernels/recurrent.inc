@@ -27,6 +27,7 @@ FN float state_scale(int state_slot, int state_at) {
 FN void run_recurrent() {
     int row = divide(group(), args.lines.parts), units = args.sequence.units, cell = args.lines.kind;
     int gates = cell == cell_lstm ? 4 : cell == cell_gru ? 3 : 1;
+    await_inputs();
     for (int t = 0; t < args.sequence.count; ++t) {
         int result_at = locate(result_slot, row) + t * step_of(result_slot);
         int state_slot = t == 0 ? 1 : result_slot,

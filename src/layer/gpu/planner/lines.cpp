@@ -55,11 +55,44 @@ Launch& add_plain_lines(Planner& planner, const Node& node, Kernel kernel, int a
     return launch;
 }
 
+// Sums along the last axis, where the axis before it is dense. A few long lines are cut into parts, which a second
+// launch adds.
+void add_column_sums(Planner& planner, const Node& node, View input, View result, float scale) {
+    constexpr int lane_rows = 8;  // as many as a lane reads at a time
+    const graph::Axis line = input.last();
+    const std::int64_t quads =
+        result.count() / result[result.rank - 2].extent * divide_up(result[result.rank - 2].extent, 4);
+    const std::int64_t affordable = divide_up(planner.full_load(), quads);
+    const int lanes =
+        power_of_two(std::min<std::int64_t>(divide_up(line.extent, lane_rows), affordable), group_threads / 2);
+    const int rounds = divide_up(line.extent, lanes * lane_rows);
+    const int part_rows = divide_up(
+        line.extent, rounds <= 4 ? 1 : static_cast<int>(std::clamp<std::int64_t>(affordable / lanes, 1, rounds)));
+    const int parts = divide_up(line.extent, part_rows);
+
+    const Region whole = planner.region_of(input);
+    input[input.rank - 1] = graph::stepping(parts, std::int64_t{part_rows} * line.stride);
+    input = transposed(input);
+    const View target = parts == 1 ? transposed(result) : Planner::scratch_view(input, DataType::float32);
+    Launch& launch = planner.add(Kernel::sum_columns, node);
+    planner.walk(launch, std::array<Operand, 2>{{{0, input}, {result_slot, target}}});
+    launch.slots[0] = whole;
+    if (line.stride % 4 != 0) launch.arguments.walk.layouts[0].format &= ~wide;
+    launch.arguments.sequence.count = line.extent, launch.arguments.sequence.value_step = line.stride;
+    launch.arguments.lines = {lanes, group_threads / lanes, divider(parts), part_rows, reduce_sum,
+                              0,     parts == 1 ? scale : 1};
+    launch.groups = static_cast<int>(divide_up(quads * parts, group_threads / lanes));
+    if (parts > 1) add_column_sums(planner, node, transposed(target), result, scale);
+}
+
 }  // namespace
 
 void add_launches(Planner& planner, const Node& node, const graph::Reduce& reduce) {
     const View input = with_axis_last(node.inputs[0], reduce.axis),
                result = with_axis_last(node.outputs[0], reduce.axis);
+    if (reduce.kind == ReduceKind::sum && node.inputs.size() == 1 && input.rank > 1 &&
+        input[input.rank - 2].stride == 1 && input[input.rank - 2].extent >= 4)
+        return add_column_sums(planner, node, input, result, reduce.scale);
     std::vector<Operand> operands{{0, input}, {result_slot, result}};
     if (node.inputs.size() > 1) operands.push_back({1, with_axis_last(node.inputs[1], reduce.axis)});
     Lines lines = teams_for(planner, input);

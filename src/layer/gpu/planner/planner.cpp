@@ -119,8 +119,10 @@ void Planner::walk_with_chain(Launch& launch, const Node& node, std::size_t firs
         more.push_back({static_cast<int>(i), node.inputs[i]});
     walk(launch, more);
     Chain& chain = launch.arguments.chain;
-    for (const graph::Link& link : node.chain)
+    for (const graph::Link& link : node.chain) {
         chain.links[chain.count++] = {code_of(link.function.op), link.operand, link.function.y, link.function.z};
+        if (chain.first_operand == 0 && link.operand > 0) chain.first_operand = link.operand;
+    }
 }
 
 void Planner::bind_image(Launch& launch, const View& image, const View& result) {
@@ -138,6 +140,11 @@ void Planner::bind_image(Launch& launch, const View& image, const View& result) 
 void Planner::cover_quads(Launch& launch) {
     const Walk& walk = launch.arguments.walk;
     launch.groups = static_cast<int>(divide_up(std::int64_t{walk.rows} * walk.quads.value, group_threads));
+}
+
+bool Planner::suits_short_threads(const Launch& launch, int taps) const {
+    const Walk& walk = launch.arguments.walk;
+    return traits.is_card && std::int64_t{walk.rows} * walk.quads.value * taps <= 9 * full_load();
 }
 
 std::size_t Planner::append_to_tables(const void* data, std::size_t bytes, std::size_t alignment) {
@@ -194,7 +201,8 @@ std::string name_of(const Launch& launch, const Traits& traits) {
     const Product& product = launch.arguments.product;
     const Tile& tile = traits.tiles[launch.tile];
     name += format(" {} {}x{}", static_cast<DataType>(product.type), tile.rows, tile.columns);
-    if (product.direct == 0) name += " gathered";
+    if (tile.in_warpgroups) name += " wgmma";
+    if (product.direct != chunk_bytes) name += product.direct == 0 ? " gathered" : " words";
     return product.splits.value > 1 ? format("{} split {}", name, product.splits.value) : name;
 }
 

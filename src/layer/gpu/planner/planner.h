@@ -33,6 +33,7 @@ public:
     // Gives the launch a thread for each four columns of its walk.
     static void cover_quads(Launch& launch);
 
+    Region region_of(const View& view);
     // Gives the word at which the data starts in the tables.
     int table(Launch& launch, const void* words, std::size_t count);
     Region shared(const Shared& data, std::size_t bytes);
@@ -44,11 +45,13 @@ public:
     DataType product_type(const Node& node) const { return gpu::product_type(node, precision_, traits); }
     // The threads that keep the device busy.
     std::int64_t full_load() const { return std::int64_t{traits.units} * 1024; }
+    // Whether a thread for each quad of the walk, reading all its `taps` at once, suits the device better than fewer
+    // threads that share their loads. That holds while there are too few of them to hide the wait for memory.
+    bool suits_short_threads(const Launch& launch, int taps) const;
 
     const Traits& traits;
 
 private:
-    Region region_of(const View& view);
     std::size_t append_to_tables(const void* data, std::size_t bytes, std::size_t alignment);
 
     const graph::Graph& graph_;
@@ -80,6 +83,8 @@ void add_launches(Planner& planner, const Node& node, const graph::Sample& sampl
 void add_launches(Planner& planner, const Node& node, const graph::Scan& scan);
 void add_launches(Planner& planner, const Node& node, const graph::Softmax& softmax);
 
+// Completes the launch of a GEMM. `scratch_used` is what the node has taken already.
+void cut_into_tiles(Planner& planner, Launch& launch, int planes, std::size_t scratch_used);
 // A Conv in the given type. `origin` is the node of the graph that it is part of.
 void add_convolution(Planner& planner, const Node& origin, const Node& node, DataType type);
 

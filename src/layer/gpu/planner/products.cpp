@@ -1,72 +1,9 @@
 // Conv and MatMul.
-#include <limits>
-
 #include "layer/gpu/planner/planner.h"
 #include "layer/gpu/weights.h"
 
 namespace dunnock::gpu {
 namespace {
-
-// Up to here a product is bound by reading its weights. Blocks would also have to be expanded for a GEMM.
-constexpr int most_gemv_rows = 4, most_block_gemv_rows = 16;
-
-struct Cut {
-    int tile = 0, split_chunks = 0;
-};
-
-// In clocks: each unit takes its share of the groups in turn, and the last group of a split tile reads all its sums.
-double estimate(const Traits& traits, const Tile& tile, int type, std::int64_t tiles, int splits, int split_steps) {
-    constexpr double step_overhead = 60, group_overhead = 500, split_overhead = 2500, results_per_clock = 6;
-    const double rate = type == type_float32 ? traits.float_macs
-                        : type == type_int8  ? traits.int8_macs
-                                             : traits.half_macs;
-    const double area = tile.rows * tile.columns;
-    const double arithmetic = area * tile.step_chunks * chunk_length(type) / rate;
-    const double loading = (tile.rows + tile.columns) * tile.step_chunks * chunk_bytes / traits.cache_bytes;
-    const double group =
-        split_steps * (std::max(arithmetic, loading) + step_overhead) + group_overhead + area / results_per_clock;
-    const auto waves = static_cast<double>(divide_up(tiles * splits, traits.units));
-    return waves * group + (splits > 1 ? split_overhead + splits * area * sizeof(float) / traits.cache_bytes : 0);
-}
-
-std::int64_t count_tiles(const Product& product, int planes, const Tile& tile) {
-    return std::int64_t{planes} * divide_up(product.rows, tile.rows) * divide_up(product.columns, tile.columns);
-}
-
-Cut quickest_cut(const Traits& traits, const Product& product, int planes) {
-    Cut best;
-    double least = std::numeric_limits<double>::infinity();
-    for (int index = 0; const Tile& tile : traits.tiles) {
-        const std::int64_t tiles = count_tiles(product, planes, tile);
-        const int steps = divide_up(product.chunks, tile.step_chunks);
-        const int most = tiles <= std::min(counter_count, 2 * traits.units) ? std::min(steps, traits.most_splits) : 1;
-        for (int splits = 1; splits <= most; ++splits) {
-            const int split_steps = divide_up(steps, splits);
-            const double clocks = estimate(traits, tile, product.type, tiles, splits, split_steps);
-            if (clocks >= least) continue;
-            least = clocks;
-            best = {index, split_steps * tile.step_chunks};
-        }
-        ++index;
-    }
-    return best;
-}
-
-// `scratch_used` is what the node has taken already.
-void cut_into_tiles(Planner& planner, Launch& launch, int planes, std::size_t scratch_used) {
-    Product& product = launch.arguments.product;
-    const Cut cut = quickest_cut(planner.traits, product, planes);
-    const Tile& tile = planner.traits.tiles[cut.tile];
-    launch.tile = cut.tile;
-    product.column_tiles = divider(divide_up(product.columns, tile.columns));
-    product.row_tiles = divider(divide_up(product.rows, tile.rows));
-    product.splits = divider(divide_up(product.chunks, cut.split_chunks));
-    product.split_chunks = cut.split_chunks;
-    launch.groups = static_cast<int>(count_tiles(product, planes, tile) * product.splits.value);
-    if (product.splits.value == 1) return;
-    launch.slots[spare_slot] = planner.scratch(scratch_used, sizeof(float) * launch.groups * tile.rows * tile.columns);
-    launch.slots[counters_slot] = {working_buffer, 0, counter_count * sizeof(std::uint32_t)};
-}
 
 void set_depth(Product& product, int type, int inputs, int taps) {
     product.type = type;
@@ -119,15 +56,6 @@ Launch& add_conv_launch(Planner& planner, const Node& origin, const Node& node, 
     return launch;
 }
 
-bool suits_gemv(const graph::Conv& conv, const View& image, std::int64_t rows) {
-    const FilterShape& shape = conv.filter->shape();
-    for (int axis = 0; axis < 3; ++axis) {
-        if (conv.windows[axis].reads_outside(image[axis + 1].extent)) return false;
-    }
-    return shape.taps == 1 && shape.groups == 1 &&
-           rows <= (conv.filter->block_bits() != 0 ? most_block_gemv_rows : most_gemv_rows);
-}
-
 void add_gemv(Planner& planner, Launch& launch, const FilterPtr& filter, DataType type) {
     bind_rows(planner, launch, filter, filter->block_bits() != 0 ? code_type(*filter) : static_cast<int>(type));
     const Walk& walk = launch.arguments.walk;
@@ -146,7 +74,15 @@ void add_gemv(Planner& planner, Launch& launch, const FilterPtr& filter, DataTyp
 void add_depthwise(Planner& planner, Launch& launch, const FilterPtr& filter) {
     launch.slots[weights_slot] = planner.shared({Shared::Form::depthwise, filter}, depthwise_bytes(filter->shape()));
     Image& image = launch.arguments.image;
-    const ImageAxis& across = image.axes[2];
+    const ImageAxis &across = image.axes[2], &depth = image.axes[0];
+    const int size = across.taps.value;
+    const bool is_plain = depth.taps.value == 1 && depth.pad == 0 && depth.outputs.value == 1 && image.pad_value == 0 &&
+                          launch.arguments.product.quantizes == 0 && launch.arguments.walk.layouts[0].step == 1;
+    if (is_plain && size == image.axes[1].taps.value && (size == 3 || size == 5) &&
+        planner.suits_short_threads(launch, size * size)) {
+        launch.kernel = size == 3 ? Kernel::depthwise_3x3 : Kernel::depthwise_5x5;
+        return Planner::cover_quads(launch);
+    }
     image.spacing = across.stride % across.dilation == 0 ? across.stride / across.dilation : 4;
     image.run = 3 / image.spacing + 1;
     image.runs = divider(divide_up(across.outputs.value, image.run));
@@ -169,7 +105,7 @@ void add_convolution(Planner& planner, const Node& origin, const Node& node, Dat
     const FilterShape& shape = conv.filter->shape();
     if (shape.depthwise())
         return add_depthwise(planner, add_conv_launch(planner, origin, node, Kernel::depthwise), conv.filter);
-    if (suits_gemv(conv, node.inputs[0], node.outputs[0].count() / shape.outputs))
+    if (suits_gemv(node))
         return add_gemv(planner, add_conv_launch(planner, origin, node, Kernel::gemv), conv.filter, type);
 
     const Region expanded =
@@ -182,7 +118,7 @@ void add_convolution(Planner& planner, const Node& origin, const Node& node, Dat
     } else {
         bind_rows(planner, launch, conv.filter, static_cast<int>(type));
     }
-    product.direct = reads_directly(conv, node.inputs[0], type) ? 1 : 0;
+    product.direct = direct_bytes(node, type, planner.traits);
     product.rows = launch.arguments.walk.rows;
     product.plane_columns = product.columns = shape.group_outputs();
     product.plane_inputs = shape.inputs;
@@ -208,7 +144,7 @@ void add_launches(Planner& planner, const Node& node, const graph::MatMul& /*pro
     Product& product = launch.arguments.product;
     set_depth(product, static_cast<int>(type), left.last().extent, 1);
     product.weight_pitch = pitch;
-    product.direct = lies_in_chunks(left, type) ? 1 : 0;
+    product.direct = direct_bytes(node, type, planner.traits);
     product.plane_rows = product.rows = rows;
     product.columns = result.last().extent;
     cut_into_tiles(planner, launch, launch.arguments.walk.rows / rows, 0);

@@ -59,6 +59,7 @@ void add_launches(Planner& planner, const Node& node, const graph::Gather& /*gat
 void add_launches(Planner& planner, const Node& node, const graph::Pool& pool) {
     Launch& launch = add_image_launch(planner, node, Kernel::pool);
     launch.arguments.image.kind = static_cast<int>(pool.kind);
+    if (planner.suits_short_threads(launch, 9)) launch.kernel = Kernel::pool_small;
     for (int axis = 0; axis < 3; ++axis) {
         launch.arguments.image.axes[axis].table =
             planner.table(launch, pool.spans[axis].data(), 3 * pool.spans[axis].size());

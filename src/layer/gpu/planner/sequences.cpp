@@ -43,7 +43,7 @@ void add_launches(Planner& planner, const Node& node, const graph::Attention& at
         {result_slot, result}, {0, queries}, {1, transposed(node.inputs[1])}, {2, node.inputs[2]}};
     const DataType type = planner.product_type(node);
     const auto suits_matrices = [&](const Operand& operand) {
-        return lies_in_chunks(operand.view, type) && operand.view.last().extent <= matrix_attention_width;
+        return lies_in_pieces(operand.view, type) && operand.view.last().extent <= matrix_attention_width;
     };
     const bool matrices = planner.traits.matrix_attention && type != DataType::float32 &&
                           std::all_of(operands.begin() + 1, operands.end(), suits_matrices);

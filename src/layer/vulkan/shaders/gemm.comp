@@ -117,9 +117,9 @@ uvec4 total_of_splits(int tile_number, int own) {
 }
 
 void main() {
-    int band = divide(group(), args.product.column_tiles), part = divide(band, args.product.row_tiles);
-    int row_tile = modulo(band, args.product.row_tiles), column_tile = modulo(group(), args.product.column_tiles);
-    int plane = divide(part, args.product.splits), split = modulo(part, args.product.splits);
+    int tile_number = divide(group(), args.product.splits), split = modulo(group(), args.product.splits);
+    int band = divide(tile_number, args.product.column_tiles), plane = divide(band, args.product.row_tiles);
+    int row_tile = modulo(band, args.product.row_tiles), column_tile = modulo(tile_number, args.product.column_tiles);
     block.rows = args.product.rows - row_tile * tile_rows;
     block.columns = args.product.columns - column_tile * tile_columns;
     block.first_row = plane * args.product.plane_rows + row_tile * tile_rows;
@@ -131,7 +131,6 @@ void main() {
                        block.first_column * args.product.weight_pitch;
     compute_sums();
 
-    int tile_number = (plane * args.product.row_tiles.value + row_tile) * args.product.column_tiles.value + column_tile;
     if (is_split && !completes_tile(tile_number, split)) return;
     [[dont_unroll]] for (int own = 0;;) {
         int column = 4 * quad_in_tile(own);

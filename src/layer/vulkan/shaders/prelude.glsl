@@ -5,6 +5,7 @@
 
 #define FN
 #define UNROLL [[unroll]]
+#define KEEP_LOOP
 
 layout(local_size_x = group_threads) in;
 
@@ -54,11 +55,15 @@ int format_of(int slot) {
 int walk_rank() { return most_axes; }
 int link_limit() { return most_links; }
 int operand_slot(int operand) { return first_operand == last_operand ? first_operand : operand; }
+bool has_more_operands() { return first_operand != last_operand; }
 int weight_type() { return product_type; }
 bool quantizes_input() { return quantizes; }
 
 int group() { return first_group + int(gl_WorkGroupID.x); }
 int thread() { return int(gl_LocalInvocationID.x); }
+
+void await_inputs() {}
+#define worked_out(value) (value)
 
 void barrier_with_memory() {
     memoryBarrierBuffer();
