@@ -167,6 +167,21 @@ TEST_P(Gpu, LongLinesAgree) {
     }
 }
 
+TEST_P(Gpu, ColumnsLongEnoughToFillALargeCardAreSummedExactly) {
+    Mat ones(4, 1080 * 1920);
+    ones.fill(1.0F);
+    expect_right(TestModel::single("Reduction", "0=0 1=0 -23303=1,0 5=1"), {ones}, option(), 0);
+}
+
+TEST_P(Gpu, ProductsOfFlippedMatricesAreExact) {
+    Random random(1);
+    for (const char* flipped : {"a", "b"}) {
+        TestModel model{"Input left 0 1 a", "Input right 0 1 b", format("Flip flip 1 1 {} f -23300=1,0", flipped),
+                        format("MatMul product 2 1 {} z 0=1", *flipped == 'a' ? "f b" : "a f")};
+        expect_right(model, {whole(random, {20, 32}, 3), whole(random, {40, 32}, 3)}, option(), 0);
+    }
+}
+
 TEST_P(Gpu, RecurrentLayersAgreeWhetherLoopedOrLaunchedByStep) {
     Random random(1);
     for (const auto& [units, steps] : {std::pair{12, 70}, {131, 3}}) {

@@ -111,6 +111,7 @@ template <int size>
 void copy_async(void* target, Address source, int bytes) {
     need_sm(80);
     if (bytes < 0 || bytes > size) return fault("a copy is of more bytes than it has room for");
+    if (source % size != 0) return fault("a copy is misaligned");
     if (!is_shared_chunk(target, size)) return;
     std::memset(target, 0xff, size);
     running.thread->copies.push_back(

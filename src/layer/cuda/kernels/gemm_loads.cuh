@@ -93,8 +93,9 @@ private:
     }
 
     FN Address weights_of(int column) const {
-        return Address{chunk_bytes} *
-               static_cast<uint>((tile.first_column + min(column, tile.last_column)) * product.weight_pitch);
+        // A flipped matrix has a negative pitch.
+        return static_cast<long long>((tile.first_column + min(column, tile.last_column)) * product.weight_pitch) *
+               chunk_bytes;
     }
 
     FN Address bytes_in(int elements) const { return Address{static_cast<uint>(elements)} * static_cast<uint>(size); }

@@ -56,8 +56,8 @@ Launch& add_plain_lines(Planner& planner, const Node& node, Kernel kernel, int a
 }
 
 // Sums along the last axis, where the axis before it is dense. A few long lines are cut into parts, which a second
-// launch adds.
-void add_column_sums(Planner& planner, const Node& node, View input, View result, float scale) {
+// launch adds. That one cuts nothing, since its input fills the scratch memory.
+void add_column_sums(Planner& planner, const Node& node, View input, View result, float scale, bool may_cut = true) {
     constexpr int lane_rows = 8;  // as many as a lane reads at a time
     const graph::Axis line = input.last();
     const std::int64_t quads =
@@ -67,7 +67,8 @@ void add_column_sums(Planner& planner, const Node& node, View input, View result
         power_of_two(std::min<std::int64_t>(divide_up(line.extent, lane_rows), affordable), group_threads / 2);
     const int rounds = divide_up(line.extent, lanes * lane_rows);
     const int part_rows = divide_up(
-        line.extent, rounds <= 4 ? 1 : static_cast<int>(std::clamp<std::int64_t>(affordable / lanes, 1, rounds)));
+        line.extent,
+        rounds <= 4 || !may_cut ? 1 : static_cast<int>(std::clamp<std::int64_t>(affordable / lanes, 1, rounds)));
     const int parts = divide_up(line.extent, part_rows);
 
     const Region whole = planner.region_of(input);
@@ -82,7 +83,7 @@ void add_column_sums(Planner& planner, const Node& node, View input, View result
     launch.arguments.lines = {lanes, group_threads / lanes, divider(parts), part_rows, reduce_sum,
                               0,     parts == 1 ? scale : 1};
     launch.groups = static_cast<int>(divide_up(quads * parts, group_threads / lanes));
-    if (parts > 1) add_column_sums(planner, node, transposed(target), result, scale);
+    if (parts > 1) add_column_sums(planner, node, transposed(target), result, scale, false);
 }
 
 }  // namespace

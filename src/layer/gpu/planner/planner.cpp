@@ -133,7 +133,8 @@ void Planner::bind_image(Launch& launch, const View& image, const View& result) 
         ImageAxis& target = launch.arguments.image.axes[axis + 4 - image.rank];
         target.outputs = divider(result[axis].extent);
         target.inputs = image[axis].extent;
-        target.step = image[axis].stride;
+        // The one stride that need not be aligned. A copy's address must be, even if it reads nothing.
+        target.step = image[axis].extent > 1 ? image[axis].stride : 0;
     }
 }
 

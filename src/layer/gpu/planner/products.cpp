@@ -5,10 +5,15 @@
 namespace dunnock::gpu {
 namespace {
 
+constexpr int most_depth_bytes = 1 << 30;  // kernels count them in an int
+
 void set_depth(Product& product, int type, int inputs, int taps) {
     product.type = type;
     product.inputs = inputs;
     product.tap_chunks = divider(divide_up(inputs, chunk_length(type)));
+    require(std::int64_t{product.tap_chunks.value} * taps <= most_depth_bytes / chunk_bytes,
+            "a product sums {} x {} terms, but on a GPU they may fill at most {} bytes", taps, inputs,
+            most_depth_bytes);
     product.weight_pitch = product.chunks = product.tap_chunks.value * taps;
 }
 
