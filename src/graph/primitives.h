@@ -123,11 +123,14 @@ inline float inside_border(SampleBorder border, float p, float length) {
     return p;
 }
 
-// Image [N,D,H,W,C] at positions [N,D',H',W',2 or 3] (x, y, z, in pixels) to [N,D',H',W',C], channels with stride 1.
+// Image [N,D,H,W,C] at positions [N,D',H',W',2 or 3] (x, y, z) to [N,D',H',W',C], channels with stride 1.
 // The rules are GridSample's; a position that is not finite reads as outside. Cubic sampling has two coordinates.
 struct Sample {
     SampleKind kind;
     SampleBorder border;
+    // A coordinate g is at pixel (g + origin) * span + shift.
+    float origin = 0, shift = 0;
+    std::array<float, 3> spans{1, 1, 1};
 };
 
 enum class Cell { rnn, lstm, gru };

@@ -224,14 +224,15 @@ struct Lookup {
 
 // Makes a Blend's tables, [tap][most_pixels], for sampling an image at some positions.
 struct SampleTaps {
-    static constexpr Index most_pixels = 128, most_taps = 16;
+    static constexpr Index most_pixels = 256, most_taps = 16;
 
     int axis_taps;  // 1 for the nearest pixel, 2 for linear and 4 for cubic
     bool clamps, reflects;
     float mirror_margin;  // how far outside the edge pixels' centres the mirrors are
     int axes;
-    int extents[3], strides[3];    // x, y, z
-    Block<const float> positions;  // [pixel][axis]
+    int extents[3], strides[3];     // x, y, z
+    float origin, spans[3], shift;  // as in graph::Sample
+    Block<const float> positions;   // [pixel][axis]
     int pixels;
     int* sources;
     float* weights;

@@ -102,21 +102,22 @@ class GridSample final : public Operator {
         out[0] = grid.without(axis).inserting(0, image[0]);
     }
 
-    // A coordinate g is at pixel (g + 1) * half_span + shift.
-    std::vector<float> half_spans(const Shape& image) const {
-        std::vector<float> spans(image.rank() - 1);
-        for (int axis = 0; float& span : spans) span = static_cast<float>(image[--axis] - (align_corners_ ? 1 : 0)) / 2;
-        return spans;
+    Sample sample_of(const Shape& image) const {
+        Sample sample = sample_;
+        sample.origin = 1, sample.shift = align_corners_ ? 0 : -0.5F;
+        for (int k = 0; k < image.rank() - 1; ++k)
+            sample.spans[k] = static_cast<float>(image[-1 - k] - (align_corners_ ? 1 : 0)) / 2;
+        return sample;
     }
-    float shift() const { return align_corners_ ? 0 : -0.5F; }
 
     void forward(std::span<const Mat> in, std::span<Mat> out, const Option& opt) const override {
-        const std::vector<float> spans = half_spans(Shape::of(in[0]));
-        sample_image(in[0], out[0], sample_, opt, [&](std::size_t pixel) {
+        const Sample sample = sample_of(Shape::of(in[0]));
+        const std::size_t axes = in[0].dims - 1;
+        sample_image(in[0], out[0], sample, opt, [&](std::size_t pixel) {
             Position at{};
-            for (std::size_t k = 0; k < spans.size(); ++k) {
-                at[k] = (in[1][planar_grid_ ? k * out[0].cstep + pixel : pixel * spans.size() + k] + 1) * spans[k] +
-                        shift();
+            for (std::size_t k = 0; k < axes; ++k) {
+                const float coordinate = in[1][planar_grid_ ? k * out[0].cstep + pixel : pixel * axes + k];
+                at[k] = (coordinate + sample.origin) * sample.spans[k] + sample.shift;
             }
             return at;
         });
@@ -124,13 +125,7 @@ class GridSample final : public Operator {
 
     void lower(Builder& b, std::span<const Value> in, std::span<const Shape> /*shapes*/,
                std::span<Value> out) const override {
-        const Value grid = planar_grid_ ? in[1].move_axis(0, -1) : in[1];
-        const std::vector<float> pixel = half_spans(in[0].shape());
-        // Repeating the spans for a whole row lets the scaling run along the row, where coordinates alternate.
-        Mat row = allocate({grid.view().last().stride == 1 ? grid[-2] : 1, grid[-1]});
-        for (int x = 0; x < row.h; ++x) std::copy(pixel.begin(), pixel.end(), row.row(x));
-        const Value spans = b.constant(row);
-        out[0] = b.sample(in[0], b.add(b.mul(b.add(grid, 1), spans), shift()), sample_);
+        out[0] = b.sample(in[0], planar_grid_ ? in[1].move_axis(0, -1) : in[1], sample_of(in[0].shape()));
     }
 };
 

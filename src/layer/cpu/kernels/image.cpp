@@ -117,6 +117,7 @@ bool blend_if_whole(const Blend& b) {
 #if defined(__AVX2__)
     using HalfFloats = float __attribute__((vector_size(lanes * 2)));
     if (b.channels == lanes / 2) return blend_whole<Taps, HalfFloats>(b), true;
+    if (b.channels == 4) return blend_whole<Taps, __m128>(b), true;
 #endif
     return false;
 }
@@ -178,27 +179,28 @@ void blend_any(const Blend b) {
     }
 }
 
-#if defined(__AVX512F__)
-// One channel, from tables that have a row for each tap.
+// One channel, from a SampleTaps's tables. Integer loads and stores collect the taps sooner than a gather instruction.
 void blend_plane(const Blend b) {
-    along(b.outputs, [&](Index p, auto some) DUNNOCK_INLINE_LAMBDA {
-        const Part part(some.count);
-        Vec total = 0.0F;
-        for (Index t = 0, i = p; t < b.taps; ++t, i += b.tap_step) {
-            const Vec x = _mm512_mask_i32gather_ps(
-                Floats{}, part.mask, _mm512_maskz_loadu_epi32(part.mask, b.sources + i), b.in, sizeof(float));
-            total = total + x * load(b.weights + i, part);
+    constexpr Index row = SampleTaps::most_pixels;
+    alignas(Floats) float values[SampleTaps::most_taps * row];
+    using Bits [[gnu::may_alias]] = volatile std::uint32_t;  // or the compiler packs them into vectors one by one
+    for (Index t = 0; t < b.taps; ++t) {
+        for (Index first = t * row; first < t * row + b.outputs; first += lanes) {
+            DUNNOCK_UNROLL
+            for (Index i = first; i < first + lanes; ++i)
+                reinterpret_cast<Bits*>(values)[i] = read<std::uint32_t>(b.in + b.sources[i]);
         }
+    }
+    along(b.outputs, [&](Index p, auto part) DUNNOCK_INLINE_LAMBDA {
+        Vec total = load(values + p) * load(b.weights + p);
+        for (Index t = 1; t < b.taps; ++t) total = total + load(values + t * row + p) * load(b.weights + t * row + p);
         store(b.out + p, total, part);
     });
 }
-#endif
 
 void blend(const Blend& b) {
     if (b.weights == nullptr) return copy_pixels(b);
-#if defined(__AVX512F__)
-    if (b.channels == 1 && b.output_step == 1 && b.pixel_pitch == 1 && b.out_pitch == 1) return blend_plane(b);
-#endif
+    if (b.channels == 1 && b.tap_step == SampleTaps::most_pixels && b.out_pitch == 1) return blend_plane(b);
     switch (b.taps) {
         case 1: return blend_taps<1>(b);
         case 2: return blend_taps<2>(b);

@@ -72,7 +72,8 @@ int sample_taps_of(const SampleTaps s) {
         load_positions(s, first, positions);
         Taps<Count> axes[Axes];
         DUNNOCK_UNROLL
-        for (int axis = 0; axis < Axes; ++axis) axes[axis].place(s, axis, positions[axis]);
+        for (int axis = 0; axis < Axes; ++axis)
+            axes[axis].place(s, axis, (positions[axis] + s.origin) * s.spans[axis] + s.shift);
         write(s.inside + first, axes[0].all_inside & axes[1].all_inside & axes[Axes - 1].all_inside);
         DUNNOCK_UNROLL
         for (int t = 0; t < taps; ++t) {

@@ -6,21 +6,27 @@
 namespace dunnock::cpu {
 namespace {
 
+bool may_hold_nan(const Kernels& kernels, const float* values, int count) {
+    float sum = 0;
+    if (count <= panel_width) return std::isnan(std::accumulate(values, values + count, sum));
+    kernels.reduce(graph::ReduceKind::sum, 1, {1, count, values, 0, 1, &sum, 0, 1}, nullptr, 0);
+    return std::isnan(sum);
+}
+
 // A weight of zero does not cancel an infinity or a NaN, so the pixels that this spoilt are summed again without it.
 void mend_outside_taps(const Kernels& kernels, const Blend& b, const std::int32_t* inside) {
     const auto next_outside = [&](Index p) -> Index {
         const void* found = std::memchr(inside + p, 0, (b.outputs - p) * sizeof(*inside));
         return found != nullptr ? static_cast<const std::int32_t*>(found) - inside : b.outputs;
     };
-    for (Index p = next_outside(0); p < b.outputs; p = next_outside(p + 1)) {
+    const Index first = next_outside(0);
+    // Narrow pixels are quicker to check all at once.
+    if (b.channels <= 4 * panel_width && b.out_pitch == b.channels &&
+        !may_hold_nan(kernels, b.out + first * b.channels, static_cast<int>(b.outputs - first) * b.channels))
+        return;
+    for (Index p = first; p < b.outputs; p = next_outside(p + 1)) {
         float* out = b.out + p * b.out_pitch;
-        float sum = 0;
-        if (b.channels <= panel_width) {
-            sum = std::accumulate(out, out + b.channels, sum);
-        } else {
-            kernels.reduce(graph::ReduceKind::sum, 1, {1, b.channels, out, 0, 1, &sum, 0, 1}, nullptr, 0);
-        }
-        if (!std::isnan(sum)) continue;
+        if (!may_hold_nan(kernels, out, b.channels)) continue;
         std::fill_n(out, b.channels, 0.0F);
         for (Index i = p; i < b.taps * b.tap_step; i += b.tap_step) {
             for (Index c = 0; c < b.channels && b.weights[i] != 0; ++c) out[c] += b.in[b.sources[i] + c] * b.weights[i];
@@ -55,6 +61,9 @@ public:
                         positions[4].extent,
                         {},
                         {},
+                        sample_.origin,
+                        {sample_.spans[0], sample_.spans[1], sample_.spans[2]},
+                        sample_.shift,
                         {},
                         0,
                         sources,

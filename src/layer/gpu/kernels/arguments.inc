@@ -92,6 +92,9 @@ struct Image {
     int run;       // how many it has
     Divider runs;  // in a line of the output
     float pad_value;
+    float origin;  // these are graph::Sample's
+    float shift;
+    float spans[3];
 };
 
 // A matrix product for each plane: a convolution's group, or an index of a MatMul's leading axes.

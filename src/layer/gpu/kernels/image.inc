@@ -138,6 +138,9 @@ FN void run_grid_sample() {
     await_inputs();
     vec4 p =
         keep_first(load_quad(1, format_of(1), locate(1, place.row), 0, args.lines.second), args.lines.second, 0.0F);
+    UNROLL for (int i = 0; i < 3; ++i) {
+        if (i < args.lines.second) p[i] = (p[i] + args.image.origin) * args.image.spans[i] + args.image.shift;
+    }
     vec4 total = vec4(0.0F);
     for (int k = 0; k < args.image.axes[0].taps.value; ++k) {
         Tap z = sample_tap(0, p[2], k);

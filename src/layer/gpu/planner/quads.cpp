@@ -82,6 +82,8 @@ void add_launches(Planner& planner, const Node& node, const graph::Sample& sampl
     Arguments& arguments = add_image_launch(planner, node, Kernel::grid_sample).arguments;
     arguments.image.kind = static_cast<int>(sample.kind);
     arguments.image.border = static_cast<int>(sample.border);
+    arguments.image.origin = sample.origin, arguments.image.shift = sample.shift;
+    std::copy(sample.spans.begin(), sample.spans.end(), arguments.image.spans);
     arguments.lines.second = node.inputs[1].last().extent;
     const int taps = sample.kind == graph::SampleKind::nearest ? 1 : sample.kind == graph::SampleKind::linear ? 2 : 4;
     for (int axis = 3 - arguments.lines.second; axis < 3; ++axis) arguments.image.axes[axis].taps = divider(taps);
