@@ -48,7 +48,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Layout{48, 20, 20, 48, 3, 2, 6}, Layout{48, 13, 14, 64, 5, 1, 2}, Layout{40, 20, 21, 20, 3, 2, 20},
                     Layout{9, 20, 21, 27, 3, 1, 9}, Layout{36, 9, 11, 36, 5, 1, 18}, Layout{1, 37, 150, 1, 3},
                     Layout{3, 30, 71, 1, 5, 2}, Layout{2, 30, 71, 1, 3, 3}, Layout{37, 19, 23, 1, 3},
-                    Layout{64, 19, 23, 1, 1}));
+                    Layout{64, 19, 23, 1, 1}, Layout{272, 9, 10, 272, 3}));
 
 // Operands that bfloat16 holds exactly give float32's result. Others are within its rounding.
 TEST(CpuBfloat16, RoundsOnlyTheOperandsOfProducts) {
@@ -146,6 +146,18 @@ TEST(CpuPlanes, AreHalved) {
                               {random.mat({random.integer(1, 30), height, width})});
         expect_backends_agree({"Input in 0 1 x", format("Pooling3D op 1 1 x y 0={} 1=2 21=1 2=2 22=1 5=1", turn % 2)},
                               {random.mat({2, 3, height, width})});
+    }
+}
+
+// Runs of pixels that end within a vector, from one channel on, with positions on both sides of the edges.
+TEST(CpuSampling, BlendsFewChannels) {
+    Random random;
+    for (int turn = 0; turn < 20; ++turn) {
+        const int channels = 1 + turn % 5, width = random.integer(3, 90);
+        const TestModel model{"Input image 0 1 x", "Input grid 0 1 g",
+                              format("GridSample op 2 1 x g y 0={} 1={}", 1 + turn % 2, 1 + turn % 3)};
+        expect_backends_agree(model, {random.mat({channels, 6, 7}), random.mat({7, width, 2}, -1.3F, 1.3F)});
+        expect_backends_agree(model, {random.mat({channels, 3, 6, 7}), random.mat({2, 3, width, 3}, -1.3F, 1.3F)});
     }
 }
 

@@ -121,13 +121,23 @@ private:
     std::size_t arena_bytes_ = 0, scratch_bytes_ = 0;
 };
 
+bool has_few_weights(const graph::Graph& graph) {
+    constexpr std::int64_t most = 640 << 10;  // 10 MiB in that form
+    std::int64_t count = 0;
+    for (const Node& node : graph.nodes) {
+        const auto* conv = std::get_if<graph::Conv>(&node.primitive);
+        if (conv != nullptr) count += std::int64_t{conv->filter->shape().outputs} * conv->filter->shape().row_length();
+    }
+    return count <= most;
+}
+
 class CpuBackend final : public graph::Backend {
 public:
     void adapt(graph::Graph& graph, const Option& option) override {
         // For a query or two, as in decoding, packing the keys would cost more than using them.
         graph::fuse_attention(graph, INT_MAX, 3);
         graph::fuse_exponential_sums(graph);
-        const Target target = target_for(option);
+        const Target target = target_for(graph, option);
         keep_inputs_planar(graph, target);
         interleave_patches(graph);
         graph::finish_in_place(graph);
@@ -138,14 +148,18 @@ public:
     }
 
     std::unique_ptr<graph::Plan> compile(const graph::Graph& graph, const Option& option) override {
-        return std::make_unique<CpuPlan>(graph, target_for(option), workspaces_);
+        return std::make_unique<CpuPlan>(graph, target_for(graph, option), workspaces_);
     }
 
 private:
-    Target target_for(const Option& option) {
+    Target target_for(const graph::Graph& graph, const Option& option) {
         const HalfProducts& halves = option.precision == Precision::fp16 ? kernels_.float16 : kernels_.bfloat16;
-        return {kernels_, weights_, option.num_threads, option.use_winograd_convolution,
-                option.precision != Precision::fp32 && halves.gemm != nullptr ? &halves : nullptr};
+        return {kernels_,
+                weights_,
+                option.num_threads,
+                option.use_winograd_convolution,
+                option.precision != Precision::fp32 && halves.gemm != nullptr ? &halves : nullptr,
+                has_few_weights(graph)};
     }
 
     const Kernels& kernels_ = best_kernels();

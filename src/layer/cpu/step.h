@@ -57,6 +57,7 @@ struct Target {
     int threads;
     bool winograd;
     const HalfProducts* halves;  // null unless products may round their operands
+    bool has_few_weights;        // so that all of the graph's stay in the last cache, even in Winograd's form
 
     // How many threads are worth using on work of about this many cycles.
     int shares_for(double cycles) const {

@@ -21,7 +21,8 @@ bool applies(const Target& target, const Node& node, const graph::Conv& conv) {
            flat && conv.pad_value == 0 && node.inputs[0].unit_stride(4);
 }
 
-WinogradScheme scheme_of(const Kernels& kernels, const Node& node, int side, const HalfProducts* halves) {
+WinogradScheme scheme_of(const Target& target, const Node& node, int side, const HalfProducts* halves) {
+    const Kernels& kernels = target.kernels;
     const auto& conv = std::get<graph::Conv>(node.primitive);
     const FilterShape& shape = conv.filter->shape();
     const View& out = node.outputs[0];
@@ -40,7 +41,8 @@ WinogradScheme scheme_of(const Kernels& kernels, const Node& node, int side, con
     }
     s.depth = shape.inputs * s.input_bytes / 4;
     s.weight_bytes = Index{s.size} * s.size * s.depth * conv.filter->panels() * panel_width * 4;
-    s.keeps_weights = s.weight_bytes < 30000 * s.tiles || s.tiles > 64 || halves != nullptr;
+    s.keeps_weights =
+        s.weight_bytes < 30000 * s.tiles || s.tiles > (target.has_few_weights && !int8 ? 8 : 64) || halves != nullptr;
     s.in_registers = !s.keeps_weights && !int8 && side == 4 && kernels.winograd_few != nullptr && s.tiles <= 8;
 
     const auto depth = static_cast<double>(s.depth);
@@ -68,7 +70,7 @@ std::optional<WinogradScheme> choose_winograd(const Target& target, const Node& 
     };
     std::optional<WinogradScheme> best;
     const auto consider = [&](int side, const HalfProducts* products) {
-        const WinogradScheme scheme = scheme_of(target.kernels, node, side, products);
+        const WinogradScheme scheme = scheme_of(target, node, side, products);
         if (scheme.cycles < (best ? best->cycles : direct_cycles) && holds_sums(side == 4 ? 1 << 25 : 1 << 29))
             best = scheme;
     };
