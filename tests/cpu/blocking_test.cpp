@@ -50,6 +50,20 @@ INSTANTIATE_TEST_SUITE_P(
                     Layout{3, 30, 71, 1, 5, 2}, Layout{2, 30, 71, 1, 3, 3}, Layout{37, 19, 23, 1, 3},
                     Layout{64, 19, 23, 1, 1}, Layout{272, 9, 10, 272, 3}));
 
+// Two output lines share their input rows only if the window moves down as it moves across.
+TEST(CpuDepthwise, SlidesAtAnyStridesAndPadding) {
+    Random random;
+    for (int turn = 0; turn < 60 && !HasFailure(); ++turn) {
+        const int channels = random.pick({3, 16, 21, 40});
+        TestModel model{"Input in 0 1 x", "Pooling pool 1 1 x p 1=1",
+                        format("ConvolutionDepthWise conv 1 1 p y 0={} 1=3 12={} 3={} 13={} 4={} 14={} 5=1 6={} 7={}",
+                               channels, random.pick({1, 1, 1, 2}), 1 + turn % 2, 1 + turn / 2 % 3,
+                               random.integer(0, 4), random.integer(0, 4), 9 * channels, channels)};
+        model.tagged(random.mat({9 * channels})).raw(random.mat({channels}));
+        expect_backends_agree(model, {random.mat({channels, random.integer(5, 12), random.integer(3, 20)})});
+    }
+}
+
 // Operands that bfloat16 holds exactly give float32's result. Others are within its rounding.
 TEST(CpuBfloat16, RoundsOnlyTheOperandsOfProducts) {
     Random random;

@@ -1,3 +1,4 @@
+#include "layer/cpu/kernels/depthwise_3x3.h"
 #include "layer/cpu/kernels/epilogue.h"
 
 namespace dunnock::cpu::DUNNOCK_TIER {
@@ -86,8 +87,9 @@ template <typename Input>
 template <int Kernel, int Stride, typename Input>
 [[gnu::noinline]] void run(const Depthwise& work) {
     const Depthwise d = work;
-    constexpr bool tuned = Kernel > 0 && (lanes > 4 || registers >= 32) && (sizeof(Input) > 1 || Kernel == 3);
-    constexpr bool often_partial = lanes == 16 && Kernel == 3 && sizeof(Input) > 1;  // as with 8 or 24 channels
+    constexpr bool mostly_slides = lanes == 16 && Kernel == 3 && sizeof(Input) > 1;  // in Depthwise3x3
+    constexpr bool tuned =
+        Kernel > 0 && !mostly_slides && (lanes > 4 || registers >= 32) && (sizeof(Input) > 1 || Kernel == 3);
     for (Index line = 0; line < d.lines; line += most_lines) {
         for (Index x = 0; x < d.outputs; x += pixels) {
             const Index first = d.first + x * Stride;
@@ -96,10 +98,6 @@ template <int Kernel, int Stride, typename Input>
                 if (first >= 0 && first + (pixels - 1) * Stride + Kernel <= d.width && x + pixels <= d.outputs) {
                     for (; channel + lanes <= d.channels; channel += lanes)
                         block<Kernel, Stride, false, Input>(d, line, x, channel, Whole{});
-                    if (often_partial && channel < d.channels) {
-                        block<Kernel, Stride, false, Input>(d, line, x, channel, Part(d.channels - channel));
-                        continue;
-                    }
                 }
             }
             if constexpr (tuned || lanes == 4) {
@@ -128,6 +126,10 @@ void run_any(const Depthwise& d) {
 
 void depthwise(const Depthwise& d) {
     if (d.reads_codes) return run_any<std::int8_t>(d);
+#if defined(__AVX512F__)
+    if (Depthwise3x3<1>::suits(d)) return Depthwise3x3<1>::run(d);
+    if (Depthwise3x3<2>::suits(d)) return Depthwise3x3<2>::run(d);
+#endif
     if (d.kernel != 7 || d.dilation != 1 || d.stride > 2) return run_any<float>(d);
     d.stride == 1 ? run<7, 1, float>(d) : run<7, 2, float>(d);
 }

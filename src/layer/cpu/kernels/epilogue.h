@@ -69,6 +69,12 @@ DUNNOCK_INLINE void store_tile(Vec (&sums)[Rows][Vectors], const Epilogue& e, In
     }
 }
 
+template <Gate Kind>
+DUNNOCK_INLINE Vec gated(Vec x, Vec y, Vec z) {
+    if constexpr (Kind == Gate::none) return x;
+    return Kind == Gate::swish ? compute<graph::Op::swish>(x, y, z) : compute<graph::Op::hard_swish>(x, y, z);
+}
+
 // The stages from the gate on. `first` and `residual` are the tile's corner in the output and the late residual.
 template <Gate Kind, int Vectors>
 void store_rows(const Vec (*sums)[Vectors], const Epilogue& e, Index first, const float* residual, int last_lanes,
@@ -78,12 +84,7 @@ void store_rows(const Vec (*sums)[Vectors], const Epilogue& e, Index first, cons
     for (; rows > 0; --rows, ++sums, first += e.out_pitch) {
         Vec row[1][Vectors];
         DUNNOCK_UNROLL
-        for (int v = 0; v < Vectors; ++v) {
-            const Vec x = (*sums)[v];
-            row[0][v] = Kind == Gate::swish        ? compute<graph::Op::swish>(x, y, z)
-                        : Kind == Gate::hard_swish ? compute<graph::Op::hard_swish>(x, y, z)
-                                                   : x;
-        }
+        for (int v = 0; v < Vectors; ++v) row[0][v] = gated<Kind>((*sums)[v], y, z);
         if (residual != nullptr) {
             add_residual(row, residual, 0, last, 1);
             residual += e.residual_pitch;
