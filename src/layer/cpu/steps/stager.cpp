@@ -145,6 +145,16 @@ void Stager::copy_run(const std::byte* row, Index first, Index count, std::byte*
     }
 }
 
+// The row that lies `below` row y, for the next box. The processor does not foresee short runs in several planes.
+void Stager::fetch_row(const std::byte* row, Index y, Index below) const {
+    if (y + below >= input_[2].extent || input_[3].stride != 1) return;
+    const auto size = static_cast<Index>(size_of(input_.type));
+    for (Index at = 0; at < input_[3].extent * size; at += cache_line) {
+        __builtin_prefetch(row + below * input_[2].stride * size + at);
+        asm volatile("");  // or gcc takes the function to have no effect, and drops its calls
+    }
+}
+
 Stager::Box Stager::stage(const Frame& frame, Range pixels, std::byte* scratch) const {
     const Index first_row = pixels.begin / width(), rows = (pixels.end - 1) / width() - first_row + 1;
     const Index plane = first_row / height(), sample = plane / windows_[0].outputs;
@@ -177,6 +187,7 @@ Stager::Box Stager::stage(const Frame& frame, Range pixels, std::byte* scratch) 
                 const bool inside = z >= 0 && z < input_[1].extent && y >= 0 && y < input_[2].extent;
                 const Index at = offset + z * input_[1].stride + y * input_[2].stride + channel * input_.last().stride;
                 const std::byte* row = inside ? frame.at<std::byte>(input_, at) : nullptr;
+                if (planar_ && inside && spans_rows_) fetch_row(row, y, rows * windows_[1].stride);
                 for (Index block = 0; block < axes_[2].blocks; ++block) {
                     const Index cell =
                         channel * channel_step_ + plane_offset + row_offset + block * axes_[2].length * axes_[2].pitch;

@@ -58,6 +58,7 @@ private:
     }
     double lay_out(Index box_pixels);
     void copy_run(const std::byte* row, Index first, Index count, std::byte* target, int channels) const;
+    void fetch_row(const std::byte* row, Index y, Index below) const;
     void fill(std::byte* target, Index pixels) const;
 
     const Kernels& kernels_;
