@@ -2,6 +2,10 @@
 #include <cmath>
 
 #include "core/convert.h"
+#include "graph/builder.h"
+#include "layer/cpu/steps/conv.h"
+#include "layer/cpu/tiers.h"
+#include "layer/cpu/weight_cache.h"
 #include "support/support.h"
 
 namespace dunnock::test {
@@ -69,6 +73,26 @@ TEST(CpuPatchConvolution, TakesAnyViewOfPlanes) {
         model.tagged(random.mat({outputs * row}, -bound, bound));
         expect_backends_agree(model, {random.mat({inputs, random.integer(20, 60), random.integer(20, 60)})}, 2e-4F);
     }
+}
+
+// Only a band's own rows are in memory, although a dense plane is taken as one line.
+TEST(CpuPlanarConvolution, ReadsNothingPastItsBand) {
+    constexpr int height = 9, width = 31;
+    const Mat x(width, height, 1), y(4 * width * height);
+    graph::Builder builder;
+    graph::Conv conv;
+    conv.filter = Filter::of({4, 1, 1}, Random().mat({4, 1}));
+    conv.windows[1].outputs = height, conv.windows[2].outputs = width;
+    builder.keep(builder.conv(builder.input(graph::View::dense(Shape::of(x)), height * width), conv));
+    const graph::Graph graph = std::move(builder).finish();
+
+    static int readable = 0;
+    cpu::Kernels kernels = cpu::best_kernels();
+    kernels.planar_conv = [](const cpu::PlanarConv& work) { readable = work.wide.length; };
+    cpu::WeightCache weights(kernels);
+    const auto step = cpu::planar_step({kernels, weights, 1, false, nullptr, false}, graph.nodes.back());
+    step->run_rows({graph.tensors, {}, {&x, 1}, {&y, 1}, nullptr, nullptr, 0}, 0, {2, 5});
+    EXPECT_EQ(readable, 5 * width);
 }
 
 }  // namespace

@@ -122,7 +122,7 @@ private:
 };
 
 bool has_few_weights(const graph::Graph& graph) {
-    constexpr std::int64_t most = 640 << 10;  // 10 MiB in that form
+    constexpr std::int64_t most = 640 << 10;  // 10 MiB as Winograd's F(4,3) has them
     std::int64_t count = 0;
     for (const Node& node : graph.nodes) {
         const auto* conv = std::get_if<graph::Conv>(&node.primitive);

@@ -56,7 +56,7 @@ struct Gemm {
     const std::int32_t* start = nullptr;      // by column in whole panels, -code_offset times the sum of its weights
     const std::byte* next_weights = nullptr;  // to fetch during the last columns, laid out as `weights`
     int dense_steps = 1;  // the steps come in runs of this many, each following the one before it in memory
-    std::byte* spare_panel = nullptr;  // 64 bytes a step, to lay each panel out anew; only halves need it
+    std::byte* spare_panel = nullptr;  // 64 bytes a step, for the tiers that lay each panel out anew
     Epilogue epilogue;
 };
 
@@ -206,6 +206,7 @@ struct Blend {
     int outputs, channels;
     float* out;
     Index out_pitch;
+    bool is_sampled = false;  // the tables are a SampleTaps's
 };
 
 // A row of one channel, each of whose outputs combines some elements of `line`: by their weights, or without weights

@@ -200,7 +200,7 @@ void blend_plane(const Blend b) {
 
 void blend(const Blend& b) {
     if (b.weights == nullptr) return copy_pixels(b);
-    if (b.channels == 1 && b.tap_step == SampleTaps::most_pixels && b.out_pitch == 1) return blend_plane(b);
+    if (b.is_sampled && b.channels == 1 && b.out_pitch == 1) return blend_plane(b);
     switch (b.taps) {
         case 1: return blend_taps<1>(b);
         case 2: return blend_taps<2>(b);

@@ -67,7 +67,9 @@ private:
     void run_box(const Frame& frame, int share, Index first, int lines, int run) const {
         const auto& [in, high, wide] = geometry_;
         const Index line = first / wide.outputs;
-        // Only the rows from the first that it reads need be in memory.
+        // A band holds only what its outputs read, and the kernel loads whole vectors unless told where that ends.
+        const Index x = first % wide.outputs;
+        const Index right = std::clamp<Index>(wide.input(x + run - 1, wide.kernel - 1) + 1, 0, in[3].extent);
         const Index y = high.input(line % high.outputs, 0), top = std::clamp<Index>(y, 0, in[2].extent - 1);
         const int channels = filter_.shape().outputs;
         const auto place_of = [&](Index pixel) {
@@ -82,7 +84,7 @@ private:
                               .row_pitch = in[2].stride,
                               .high = {static_cast<int>(y - top), static_cast<int>(in[2].extent - top), high.kernel,
                                        high.stride, high.dilation, lines},
-                              .wide = {static_cast<int>(wide.input(first % wide.outputs, 0)), in[3].extent, wide.kernel,
+                              .wide = {static_cast<int>(wide.input(x, 0)), static_cast<int>(right), wide.kernel,
                                        wide.stride, wide.dilation, run},
                               .inputs = in[4].extent,
                               .channels = channels,

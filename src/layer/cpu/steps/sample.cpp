@@ -93,7 +93,8 @@ public:
                                   .outputs = taps.pixels,
                                   .channels = out[4].extent,
                                   .out = frame.at(to, offset_of(to, to.rank, run.begin)),
-                                  .out_pitch = to.last().stride};
+                                  .out_pitch = to.last().stride,
+                                  .is_sampled = true};
                 kernels_.blend(blend);
                 mend_outside_taps(kernels_, blend, inside);
             }

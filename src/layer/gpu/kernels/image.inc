@@ -57,13 +57,13 @@ FN void pool_quad(int format, int pool_rows) {
                kind == reduce_max ? total : total * vec4(weight));
 }
 
-FN void run_pool(int pool_rows){
+FN void run_pool(int pool_rows) {
 #define POOL(format) pool_quad(format, pool_rows)
-    WITH_FORMAT(POOL, format_of(0))
+    WITH_FORMAT(POOL, format_of(0));
 #undef POOL
-} FN void run_pool_1() {
-    run_pool(1);
 }
+
+FN void run_pool_1() { run_pool(1); }
 FN void run_pool_3() { run_pool(3); }
 
 // One input along one axis. A negative index reads nothing.
