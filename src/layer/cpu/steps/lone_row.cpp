@@ -1,5 +1,6 @@
 #include "layer/cpu/steps/conv.h"
 #include "layer/cpu/steps/finisher.h"
+#include "layer/cpu/steps/walk.h"
 
 namespace dunnock::cpu {
 namespace {
@@ -30,9 +31,8 @@ public:
     void warm_up(int share) const override {
         const BlockPanels own = weights_of(part_of(panels_, share, shares));
         const Index bytes = std::min<Index>(own.panel_bytes, 4096);
-        for (Index at = 0; at < bytes; at += cache_line) __builtin_prefetch(own.codes + at);
-        for (Index at = 0; own.scales != nullptr && at < bytes / 32; at += panel_width)
-            __builtin_prefetch(own.scales + at);
+        fetch_bytes(own.codes, {0, bytes});
+        if (own.scales != nullptr) fetch_bytes(own.scales, {0, bytes / 32 * Index{sizeof(float)}});
     }
 
     void run(const Frame& frame, int share) const override {

@@ -149,10 +149,7 @@ void Stager::copy_run(const std::byte* row, Index first, Index count, std::byte*
 void Stager::fetch_row(const std::byte* row, Index y, Index below) const {
     if (y + below >= input_[2].extent || input_[3].stride != 1) return;
     const auto size = static_cast<Index>(size_of(input_.type));
-    for (Index at = 0; at < input_[3].extent * size; at += cache_line) {
-        __builtin_prefetch(row + below * input_[2].stride * size + at);
-        asm volatile("");  // or gcc takes the function to have no effect, and drops its calls
-    }
+    fetch_bytes(row + below * input_[2].stride * size, {0, input_[3].extent * size});
 }
 
 Stager::Box Stager::stage(const Frame& frame, Range pixels, std::byte* scratch) const {

@@ -30,6 +30,14 @@ void for_each_piece(Range range, Index period, Index most, Visit visit) {
     }
 }
 
+// Starts to load these bytes into the first or the second level of the cache.
+template <int CacheLevel = 1>
+void fetch_bytes(const void* base, Range bytes) {
+    for (Index at = bytes.begin; at < bytes.end; at += cache_line)
+        __builtin_prefetch(static_cast<const std::byte*>(base) + at, 0, 4 - CacheLevel);
+    asm volatile("");  // or gcc takes the function to have no effect, and drops its calls
+}
+
 // Narrows one axis of a view to a range.
 inline void narrow(View& view, int axis, Range range) {
     view.offset += static_cast<int>(range.begin * view[axis].stride);

@@ -15,10 +15,7 @@ struct Strip {
     void fetch_part(Index index, Index parts) const {
         constexpr Index line = cache_line;
         const Range part = part_of(divide_up(bytes, line), index, parts).times(line);
-        for (Index row = 0; row < rows; ++row) {
-            for (Index at = part.begin; at < part.end; at += line) __builtin_prefetch(first + row * pitch + at, 0, 2);
-            asm volatile("");  // or gcc takes the function to have no effect, and drops its calls
-        }
+        for (Index row = 0; row < rows; ++row) fetch_bytes<2>(first + row * pitch, part);
     }
 };
 

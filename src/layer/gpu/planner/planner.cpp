@@ -133,7 +133,7 @@ void Planner::bind_image(Launch& launch, const View& image, const View& result) 
         ImageAxis& target = launch.arguments.image.axes[axis + 4 - image.rank];
         target.outputs = divider(result[axis].extent);
         target.inputs = image[axis].extent;
-        // The one stride that need not be aligned. A copy's address must be, even if it reads nothing.
+        // An axis of one element may have any stride, but even a copy of padding needs an aligned address.
         target.step = image[axis].extent > 1 ? image[axis].stride : 0;
     }
 }
